@@ -1,0 +1,99 @@
+# Every setting, at its default. Override some with `--config 'rl={steps: 500}'` or with
+# `--configfile FILE`. A misspelt key or an impossible value fails before any job.
+
+corpus: austen  # or a file, folder, glob, hf://datasets/OWNER/NAME/PATTERN, or a list of those
+held_out: null  # text for calibration and test; null sets part of the corpus aside
+seed: 0
+device: auto  # cpu or cuda; on a cluster, `cuda` is what makes jobs ask for a GPU
+precision: auto  # bf16 where the hardware has it, else fp32
+
+reading:
+  encoding: utf-8
+  column: null  # of CSV, JSON Lines or Parquet; null looks for `text`, `sentence` and the like
+  document_column: null  # keeps documents whole across splits; null looks for `book`, `document`...
+  layout: auto  # of plain text: `lines` (a line ends a sentence) or `wrapped` (only a blank one does)
+  language: en  # for the sentence splitter
+
+sample:
+  min_pieces: 4  # the GRU learns short sentences soonest; the paper has 7 to 11
+  max_pieces: 32  # null keeps any length
+  max_sentences: null  # held-out splits included; null keeps all
+  calibration_share: 0.1  # typicality's tails need a few thousand sentences to be accurate
+  test_share: 0.05
+  max_held_out: 30000  # sentences in each held-out split
+
+encoder:
+  name: distilbert/distilbert-base-uncased  # on the Hugging Face hub, or a folder
+  layer: auto  # two thirds of the way up, which finds misfits best; or `last`, or a number
+
+index:
+  k: 100  # BERT-grams for each word; fewer make a smaller index
+  gamma: auto  # the kernel's bandwidth; `auto` gives the median real token a reward of 1/e
+
+jobs:
+  tokens_per_shard: 1000000  # a few minutes and 1.5 GB of disk for each embedding job
+  tokens_per_bucket: 500000  # about 1.5 GB of memory for each clustering job
+  threads: 8  # for each job that multiplies large matrices; capped at the cores there are
+
+policy:
+  hidden: 512
+  embedding: 100
+  common_pieces: 2048  # in the softmax's first level; the rest are in its second
+
+pretrain:
+  steps: null  # null stops at the best held-out loss, which suits any size of corpus
+  batch: 128
+  learning_rate: 0.002
+  dropout: 0.3
+  patience: 4  # checks without a gain before stopping; each halves the learning rate
+
+rl:  # the paper's recipe, for the `ours` and `n-gram` rows
+  steps: 150
+  batch: 128
+  learning_rate: 0.0002  # with beta, from the sweep in docs/method.md
+  beta: 0.0065  # entropy weight: lower collapses sooner, higher turns to noise
+  alpha: 0.75  # the entropy weight at position t is beta * t ** -alpha
+  bertgram_weight: 0.25  # in `ours`; BLEU has the rest
+  snapshots: 4  # sets of samples kept along the way, for Figures 5 and 6
+
+anchored:  # the recipe that does not collapse; see docs/generation.md
+  steps: 200
+  batch: 128
+  learning_rate: 0.0005
+  typicality_weight: 1.0
+  credit_decay: 0.5  # a token shares its neighbours' rewards, fading by this at each position
+  kl_weight: 0.4  # to the pretrained policy; lower trades variety for quality
+  ml_weight: 0.0  # teacher forcing on the corpus, mixed in
+  frequency_weight: 1.0  # against overusing unigrams and bigrams
+  coverage_weight: 0.0  # against overusing BERT-grams
+  averaging: 0.98  # of the weights, per step; 0 keeps the last
+  temperature: 1.0  # the operating point, which `generate` uses
+  seeds: [0]  # a run for each; `generate` uses the first
+
+evaluation:
+  judge: openai-community/gpt2
+  samples: 600
+
+frontier:
+  temperatures: [0.6, 0.8, 1.0]
+  draws: 3  # of `evaluation.samples` each, for the intervals
+
+neighbours:  # Tables 1 and 2
+  queries:
+    - {sentence: "he went to a bank to get more money.", word: bank}
+    - {sentence: "she swam close to the bank of the river.", word: bank}
+  count: 6
+
+perturbation:  # Figure 1
+  length: 14
+  sentences: 4000  # sentences are reused, with fresh draws, when the corpus has fewer
+
+long_range:  # Figure 2
+  corpus: null  # null uses `corpus`
+  source: mined  # or `discofuse`, when the corpus is DiscoFuse's TSV or Parquet files
+  sentences: 4000  # at most; half are for the fit
+  reach: 15  # positions on each side of the connective
+
+granularity:  # Figure 3
+  sentence: "the dim light was drowning in a sea of faces."
+  ks: [1, 5, 10]

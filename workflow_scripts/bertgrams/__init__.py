@@ -1,0 +1,22 @@
+"""How much does this text read like my corpus, token by token?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bertgrams.errors import BertgramsError
+
+if TYPE_CHECKING:
+    from bertgrams.reward.results import TextScore, TokenScore
+    from bertgrams.reward.scorer import Scorer
+
+__all__ = ["BertgramsError", "Scorer", "TextScore", "TokenScore"]
+__version__ = "0.1.0"
+
+# Imported on first use, so that the Snakefile and `--help` never wait for torch.
+_MODULES = {"Scorer": "scorer", "TextScore": "results", "TokenScore": "results"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'bertgrams' has no attribute {name!r}")
+    return getattr(import_module(f"bertgrams.reward.{_MODULES[name]}"), name)

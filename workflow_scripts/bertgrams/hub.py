@@ -1,0 +1,55 @@
+"""Finding a model's files: in a folder, in the cache, or on the Hugging Face hub."""
+
+import os
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+
+from bertgrams.errors import BertgramsError
+
+# Never pickled weights or Python files, so that loading a model cannot run its author's code.
+MODEL_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+
+
+def _has_weights(folder: Path) -> bool:
+    return (folder / "config.json").is_file() and any(folder.glob("model*.safetensors"))
+
+
+def model_folder(name: str, revision: str | None = None) -> Path:
+    """The folder that holds the model. The network is used only if the cache lacks it."""
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        for offline in (True, False):
+            try:
+                found = snapshot_download(
+                    name,
+                    revision=revision,
+                    allow_patterns=MODEL_FILES,
+                    ignore_patterns="*/*",
+                    local_files_only=offline,
+                )
+            except (OSError, ValueError) as error:
+                if offline:
+                    continue
+                raise BertgramsError(
+                    f"model '{name}' is not a folder, is not cached and could not be downloaded "
+                    f"({str(error).strip().splitlines()[0]}). Check the name, or run `hf download "
+                    f"{name} --local-dir DIR` on a machine with a network and give DIR instead."
+                ) from error
+            folder = Path(found)
+            if _has_weights(folder):
+                break
+    if not _has_weights(folder):
+        raise BertgramsError(
+            f"model '{name}' needs config.json and model.safetensors. Pickled weights are never "
+            "loaded: convert them with `save_pretrained`."
+        )
+    return folder
+
+
+def describe_model(name: str) -> dict[str, str | None]:
+    """A name that works from any directory, and the hub revision if there is one."""
+    folder = model_folder(name)
+    if Path(name).expanduser().is_dir():
+        return {"name": os.path.abspath(folder), "revision": None}
+    return {"name": name, "revision": folder.name}

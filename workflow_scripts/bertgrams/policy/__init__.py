@@ -1,0 +1,1 @@
+"""The length-informed GRU: training and decoding."""

@@ -1,0 +1,84 @@
+"""REINFORCE (Section 3.2): one loop for every reward."""
+
+import copy
+import time
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bertgrams.corpus.ragged import Ragged
+from bertgrams.policy.decoding import sample
+from bertgrams.policy.gru import Choices, Policy
+from bertgrams.policy.likelihood import corpus_batch
+from bertgrams.policy.rewards import Rewards
+from bertgrams.policy.training import Training
+from bertgrams.progress import Progress
+
+
+def policy_gradient_loss(choices: Choices, samples: Ragged, returns: np.ndarray) -> Tensor:
+    """The baseline is the mean return of the sentences that reach the same position."""
+    baseline = np.bincount(samples.position, returns) / np.bincount(samples.position)
+    advantages = torch.from_numpy(returns - baseline[samples.position]).to(choices.log_prob)
+    return -(advantages * choices.log_prob).sum() / len(samples)
+
+
+def reinforce_step(
+    training: Training, rewards: Rewards, batch: int, anchor: Policy | None = None, corpus: Ragged | None = None
+) -> dict[str, float]:
+    policy, weights = training.policy, rewards.objective
+    samples = sample(policy, batch, training.rng())
+    returns, record = rewards.returns(samples, training.extras)
+
+    choices = policy(samples)
+    loss = policy_gradient_loss(choices, samples, returns)
+    with torch.set_grad_enabled(weights.beta > 0):
+        entropy = choices.entropy()  # [N]
+        damping = torch.from_numpy((samples.position + 1.0) ** -weights.alpha).to(entropy)
+    loss = loss - weights.beta * (damping * entropy).sum() / batch  # equation 8
+    if anchor and weights.kl_weight:
+        with torch.no_grad():
+            anchored = anchor(samples)
+        divergence = choices.divergence(anchored)
+        loss = loss + weights.kl_weight * divergence.sum() / batch
+        record["kl"] = divergence.mean().item()
+    if corpus and weights.ml_weight:
+        real = corpus_batch(corpus, batch, training)
+        loss = loss - weights.ml_weight * policy(real).log_prob.sum() / len(real)
+
+    training.update(loss)
+    return record | {"entropy": entropy.mean().item()}
+
+
+def reinforce(
+    training: Training,
+    rewards: Rewards,
+    steps: int,
+    batch: int,
+    snapshots: int,
+    anchor: Policy | None = None,
+    corpus: Ragged | None = None,
+    averaging: float = 0.0,
+) -> Policy:
+    """Train, and return the policy; with `averaging`, a moving average of its weights."""
+    due = {round(steps * (n / snapshots) ** 1.5) for n in range(1, snapshots + 1)}  # denser early
+    if averaging and training.step == 0:
+        training.keep_weights("average")
+    progress = Progress("steps", steps, training.step)
+    while training.step < steps:
+        started = time.perf_counter()
+        record = reinforce_step(training, rewards, batch, anchor, corpus)
+        if averaging:
+            pairs = zip(training.weights("average").values(), training.policy.parameters(), strict=True)
+            for average, weight in pairs:
+                average.lerp_(weight.detach(), max(1 - averaging, 1 / training.step))
+        progress.advance(note=", ".join(f"{name} {value:.3f}" for name, value in record.items()))
+        speed = batch / (time.perf_counter() - started)
+        training.facts["history"].append({"step": training.step, **record, "samples_per_second": speed})
+        if training.step in due:
+            training.snapshot()
+        training.save_if_due(now=training.step == steps)
+    policy = copy.deepcopy(training.policy)
+    if averaging:
+        policy.load_state_dict(training.weights("average"), strict=False)
+    return policy

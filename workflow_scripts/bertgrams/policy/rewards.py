@@ -1,0 +1,89 @@
+"""What a sampled batch earns, and which of its tokens get the credit."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bertgrams.corpus.ragged import Ragged
+from bertgrams.reward.bleu import BleuTable
+
+if TYPE_CHECKING:
+    from bertgrams.reward.scorer import Scorer
+
+MAX_SURPRISE = 10.0
+FREQUENCY_MEMORY = 0.9  # of the running frequencies, per step
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The weight of each term. The paper's recipes and `anchored` differ only in these."""
+
+    bleu_weight: float = 0.0
+    bertgram_weight: float = 0.0
+    beta: float = 0.0  # entropy, times t ** -alpha
+    alpha: float = 0.75
+    typicality_weight: float = 0.0
+    credit_decay: float = 0.5
+    frequency_weight: float = 0.0  # matching the corpus's unigrams and bigrams
+    coverage_weight: float = 0.0  # matching its BERT-grams
+    kl_weight: float = 0.0  # to the pretrained policy
+    ml_weight: float = 0.0
+
+
+def rewards_to_go(samples: Ragged, rewards: np.ndarray) -> np.ndarray:
+    """[N] each token's reward plus all that follow it in its sentence."""
+    return samples.padded(rewards)[:, ::-1].cumsum(1)[:, ::-1][samples.sentence, samples.position]
+
+
+def shared_with_neighbours(samples: Ragged, rewards: np.ndarray, decay: float) -> np.ndarray:
+    """[N] rewards from both sides, fading with distance: BERT looks both ways."""
+    grid = samples.padded(rewards - rewards.mean())
+    distance = np.abs(np.arange(grid.shape[1]) - np.arange(grid.shape[1])[:, None])
+    return np.einsum("bt,ts->bs", grid, decay**distance)[samples.sentence, samples.position]
+
+
+def overuse(rows: np.ndarray, corpus_counts: np.ndarray, state: dict[str, Tensor], name: str, total: int) -> np.ndarray:
+    """log(the policy's running frequency / the corpus's) for each row; updates the former."""
+    if name not in state:
+        state[f"{name}.corpus"] = torch.from_numpy(corpus_counts / corpus_counts.sum()).float()
+        state[name] = state[f"{name}.corpus"].clone()
+    running, corpus = state[name], state[f"{name}.corpus"]
+    at, one_use = torch.from_numpy(rows).to(running.device), (1 - FREQUENCY_MEMORY) / total
+    # Below a use or two in the remembered batches, frequencies cannot be told apart.
+    ratio = (running[at] + 2 * one_use) / (corpus[at] + 2 * one_use)
+    running.mul_(FREQUENCY_MEMORY).index_add_(0, at, torch.full_like(ratio, one_use))
+    return ratio.log().cpu().numpy()
+
+
+@dataclass
+class Rewards:
+    objective: Objective
+    bleu: BleuTable
+    scorer: "Scorer | None" = None  # BLEU alone needs none
+
+    def returns(self, samples: Ragged, state: dict[str, Tensor]) -> tuple[np.ndarray, dict[str, float]]:
+        """[N] the return credited to each token, and each reward's mean for the record."""
+        weights, total = self.objective, len(samples.ids)
+        shaped = self.bleu.shaped(samples)
+        record = {"bleu": shaped.sum() / len(samples)}
+        rewards, nearby = weights.bleu_weight * shaped, np.zeros(total)
+        if self.scorer:
+            grams, kernel, surprise = self.scorer.measure_pieces(samples)
+            record |= {"bertgram": samples.means(kernel).mean(), "surprise": surprise.mean()}
+            rewards += weights.bertgram_weight * kernel / samples.lengths[samples.sentence]
+            nearby -= weights.typicality_weight * np.minimum(surprise, MAX_SURPRISE)
+            if weights.coverage_weight:
+                excess = overuse(grams[grams >= 0], self.scorer.index.counts, state, "grams", total)
+                nearby[grams >= 0] -= weights.coverage_weight * excess
+        returns = rewards_to_go(samples, rewards)
+        if nearby.any():
+            returns += shared_with_neighbours(samples, nearby, weights.credit_decay)
+        if weights.frequency_weight:
+            for n, (at, rows, _) in zip((1, 2), self.bleu.lookup(samples), strict=False):
+                excess = overuse(rows, self.bleu.totals[n - 1], state, f"{n}-grams", total)
+                for back in range(n):  # each piece of the n-gram shares the blame
+                    returns[at - back] -= weights.frequency_weight * excess / n
+        return returns, {name: float(value) for name, value in record.items()}

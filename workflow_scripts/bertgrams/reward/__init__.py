@@ -1,0 +1,1 @@
+"""The encoder, BERT-grams, BLEU counts, calibration and the scorer."""

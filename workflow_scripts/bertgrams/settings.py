@@ -1,0 +1,236 @@
+"""The type and range of every setting. Their values live in `config.yaml` alone."""
+
+import codecs
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from bertgrams.errors import BertgramsError
+
+Count = Annotated[int, Field(ge=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Positive = Annotated[float, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Paths = str | list[str]
+
+
+def workflow_root() -> Path:
+    """The folder with the Snakefile: inside the installed package, or the checkout."""
+    package = Path(__file__).parent
+    return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _null_from_the_command_line(cls, value: Any) -> Any:
+        return None if value in ("null", "None") else value  # `--config` passes only strings
+
+
+class Reading(Section):
+    encoding: str
+    column: str | None
+    document_column: str | None
+    layout: Literal["auto", "lines", "wrapped"]
+    language: str
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        try:
+            return codecs.lookup(name).name
+        except LookupError:
+            raise ValueError(f"unknown encoding '{name}'") from None
+
+
+class Sampling(Section):
+    min_pieces: Count
+    max_pieces: Count | None
+    max_sentences: Annotated[int, Field(ge=50)] | None
+    calibration_share: Annotated[float, Field(gt=0, le=0.45)]
+    test_share: Annotated[float, Field(gt=0, le=0.45)]
+    max_held_out: Annotated[int, Field(ge=10)]
+
+    @model_validator(mode="after")
+    def _window(self) -> Self:
+        if self.max_pieces is not None and self.max_pieces < self.min_pieces:
+            raise ValueError("max_pieces is below min_pieces")
+        return self
+
+
+class Encoding(Section):
+    name: str
+    layer: Annotated[int, Field(ge=0)] | Literal["auto", "last"]
+
+
+class Indexing(Section):
+    k: Count
+    gamma: Positive | Literal["auto"]
+
+
+class Jobs(Section):
+    tokens_per_shard: Count
+    tokens_per_bucket: Count
+    threads: Count
+
+
+class Architecture(Section):
+    hidden: Annotated[int, Field(ge=4)]
+    embedding: Count
+    common_pieces: Count
+
+
+class Pretraining(Section):
+    steps: Count | None
+    batch: Count
+    learning_rate: Positive
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+    patience: Count
+
+
+class Recipe(Section):
+    steps: Count
+    batch: Annotated[int, Field(ge=2)]
+    learning_rate: Positive
+    beta: Weight
+    alpha: Weight
+    bertgram_weight: Share
+    snapshots: Count
+
+
+class Anchored(Section):
+    steps: Count
+    batch: Annotated[int, Field(ge=2)]
+    learning_rate: Positive
+    typicality_weight: Weight
+    credit_decay: Share
+    kl_weight: Weight
+    ml_weight: Weight
+    frequency_weight: Weight
+    coverage_weight: Weight
+    averaging: Annotated[float, Field(ge=0, lt=1)]
+    temperature: Positive
+    seeds: Annotated[list[Seed], Field(min_length=1)]
+
+
+class Evaluation(Section):
+    judge: str
+    samples: Annotated[int, Field(ge=2)]
+
+
+class Frontier(Section):
+    temperatures: Annotated[list[Positive], Field(min_length=2)]
+    draws: Annotated[int, Field(ge=2)]
+
+
+class Query(Section):
+    sentence: str
+    word: str
+
+    @model_validator(mode="after")
+    def _contains_word(self) -> Self:
+        if not self.word.strip() or self.word.lower() not in self.sentence.lower():
+            raise ValueError(f"the word '{self.word}' is not in its sentence")
+        return self
+
+
+class Neighbours(Section):
+    queries: Annotated[list[Query], Field(min_length=1)]
+    count: Count
+
+
+class Perturbation(Section):
+    length: Annotated[int, Field(ge=2)]
+    sentences: Count
+
+
+class LongRange(Section):
+    corpus: Paths | None
+    source: Literal["mined", "discofuse"]
+    sentences: Annotated[int, Field(ge=100)]
+    reach: Count
+
+
+class Granularity(Section):
+    sentence: Annotated[str, Field(pattern=r"\w")]
+    ks: Annotated[list[Count], Field(min_length=1)]
+
+
+class Settings(Section):
+    corpus: Paths
+    held_out: Paths | None
+    seed: Seed
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
+    precision: Literal["auto", "bf16", "fp32"]
+    reading: Reading
+    sample: Sampling
+    encoder: Encoding
+    index: Indexing
+    jobs: Jobs
+    policy: Architecture
+    pretrain: Pretraining
+    rl: Recipe
+    anchored: Anchored
+    evaluation: Evaluation
+    frontier: Frontier
+    neighbours: Neighbours
+    perturbation: Perturbation
+    long_range: LongRange
+    granularity: Granularity
+
+
+def _merged(base: Any, overlay: Any) -> Any:
+    if not (isinstance(base, Mapping) and isinstance(overlay, Mapping)):
+        return overlay
+    return {**base} | {key: _merged(base.get(key), value) for key, value in overlay.items()}
+
+
+def _describe(error: ValidationError, defaults: Mapping[str, Any]) -> str:
+    faults: dict[str, list[str]] = {}
+    for fault in error.errors():
+        path, known, message = [], defaults, fault["msg"].removeprefix("Value error, ")
+        for key in map(str, fault["loc"]):
+            if not isinstance(known, Mapping):
+                break  # the rest of the location names a member of a union
+            path.append(key)
+            if key not in known:
+                close = difflib.get_close_matches(key, list(known), 1)
+                message = "unknown setting" + (f"; did you mean '{close[0]}'?" if close else "")
+                break
+            known = known[key]
+        faults.setdefault(".".join(path), []).append(message)
+    return "bad settings:" + "".join(f"\n  {k}: {'; or '.join(v)}" for k, v in faults.items())
+
+
+def read_preset(name: str) -> dict[str, Any]:
+    return yaml.safe_load((workflow_root() / "presets" / f"{name}.yaml").read_bytes())
+
+
+def load_settings(*overlays: Mapping[str, Any]) -> Settings:
+    """The defaults, with each overlay laid over them in turn."""
+    values = defaults = yaml.safe_load((workflow_root() / "config.yaml").read_bytes())
+    for overlay in overlays:
+        values = _merged(values, overlay)
+    try:
+        return Settings.model_validate({k: v for k, v in values.items() if k != "pathvars"})
+    except ValidationError as error:
+        raise BertgramsError(_describe(error, defaults)) from None
+
+
+def without_none(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def fit_overlay(encoder: Any, layer: Any, k: Any, gamma: Any) -> dict[str, Any]:
+    """The arguments that `bertgrams fit` and `Scorer.fit` share, as an overlay."""
+    return {
+        "encoder": without_none({"name": encoder and str(encoder), "layer": layer}),
+        "index": without_none({"k": k, "gamma": gamma}),
+    }

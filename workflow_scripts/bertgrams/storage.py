@@ -1,0 +1,114 @@
+"""Files that are either whole or absent, and arrays that open without being read."""
+
+import json
+import math
+import os
+import struct
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+
+Arrays = dict[str, np.ndarray]
+_DTYPES = {
+    "F16": "float16",
+    "F32": "float32",
+    "F64": "float64",
+    "U8": "uint8",
+    "I32": "int32",
+    "I64": "int64",
+}
+_DTYPE_CODES = {name: code for code, name in _DTYPES.items()}
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a path to write; it replaces `path` once it is complete and on the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")  # a killed writer's is overwritten
+    try:
+        yield partial
+        with partial.open("rb") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", "utf-8")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def byte_blocks(source: Path | np.ndarray) -> Iterator[bytes | memoryview]:
+    """The content of a file, a little at a time, or of its mapped bytes."""
+    if isinstance(source, np.ndarray):
+        yield source.data
+        return
+    with source.open("rb") as file:
+        while block := file.read(1 << 20):
+            yield block
+
+
+def checksum(source: Path | np.ndarray) -> str:
+    digest = xxhash.xxh3_64()
+    for block in byte_blocks(source):
+        digest.update(block)
+    return digest.hexdigest()
+
+
+def fingerprint(value: Any) -> str:
+    """A short hash of any JSON value."""
+    return xxhash.xxh3_64_hexdigest(json.dumps(value, sort_keys=True).encode())
+
+
+@dataclass
+class StreamedArray:
+    """An array too large for memory, given as consecutive blocks of rows."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    blocks: Iterable[np.ndarray]
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray | StreamedArray]) -> None:
+    """Write a safetensors file. The library's own writer needs every array in memory."""
+    ordered = sorted(arrays.items(), key=lambda item: -item[1].dtype.itemsize)  # keeps alignment
+    header, start = {}, 0
+    for name, array in ordered:
+        end = start + math.prod(array.shape) * array.dtype.itemsize
+        code = _DTYPE_CODES[array.dtype.name]
+        header[name] = {"dtype": code, "shape": array.shape, "data_offsets": [start, end]}
+        start = end
+    encoded = json.dumps(header).encode()
+    encoded += b" " * (-(len(encoded) + 8) % 64)
+    with atomic(path) as partial, partial.open("wb") as file:
+        file.write(struct.pack("<Q", len(encoded)) + encoded)
+        for _, array in ordered:
+            for block in array.blocks if isinstance(array, StreamedArray) else [array]:
+                file.write(np.ascontiguousarray(block).data)
+
+
+def map_bytes(path: Path) -> np.ndarray:
+    """Memory-map a file; processes that map the same file share its pages."""
+    return np.asarray(np.memmap(path, np.uint8, mode="c"))
+
+
+def map_arrays(source: Path | np.ndarray) -> Arrays:
+    """The arrays of a safetensors file, or of its mapped bytes, without reading them."""
+    data = map_bytes(source) if isinstance(source, Path) else source
+    body = 8 + int(data[:8].view("<u8")[0])
+    return {
+        name: data[body:][slice(*entry["data_offsets"])]
+        .view(_DTYPES[entry["dtype"]])
+        .reshape(entry["shape"])
+        for name, entry in json.loads(data[8:body].tobytes()).items()
+    }

@@ -1,0 +1,43 @@
+"""Writing tables and text files that are safe to open in a spreadsheet or a terminal."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from bertgrams.storage import atomic
+
+Row = Mapping[str, Any]
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Without the control characters that would steer a terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.6g}"
+    if isinstance(value, str):
+        formula = value.lstrip().startswith(("=", "+", "-", "@"))
+        return "'" * formula + printable(value)
+    return value
+
+
+def dump_csv(file: IO[str], rows: Iterable[Row], columns: Sequence[str]) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+
+
+def write_csv(path: Path, rows: Sequence[Row], columns: Sequence[str] = ()) -> None:
+    columns = columns or list(dict.fromkeys(column for row in rows for column in row))
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        dump_csv(file, rows, columns)
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with atomic(path) as partial:
+        partial.write_text("".join(f"{line}\n" for line in lines), "utf-8")
