@@ -16,10 +16,10 @@ reading:
 
 sample:
   min_pieces: 4  # the GRU learns short sentences soonest; the paper has 7 to 11
-  max_pieces: 32  # null keeps any length
+  max_pieces: 20  # null keeps any length
   max_sentences: null  # held-out splits included; null keeps all
   calibration_share: 0.1  # typicality's tails need a few thousand sentences to be accurate
-  test_share: 0.05
+  test_share: 0.06
   max_held_out: 30000  # sentences in each held-out split
 
 encoder:
@@ -49,7 +49,7 @@ pretrain:
 
 rl:  # the paper's recipe, for the `ours` and `n-gram` rows
   steps: 150
-  batch: 128
+  batch: 64
   learning_rate: 0.0002  # with beta, from the sweep in docs/method.md
   beta: 0.0065  # entropy weight: lower collapses sooner, higher turns to noise
   alpha: 0.75  # the entropy weight at position t is beta * t ** -alpha
@@ -68,7 +68,7 @@ anchored:  # the recipe that does not collapse; see docs/generation.md
   coverage_weight: 0.0  # against overusing BERT-grams
   averaging: 0.98  # of the weights, per step; 0 keeps the last
   temperature: 1.0  # the operating point, which `generate` uses
-  seeds: [0]  # a run for each; `generate` uses the first
+  runs: 1  # with different seeds, for the frontier; `generate` uses the first
 
 evaluation:
   judge: openai-community/gpt2

@@ -5,7 +5,14 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-WORKFLOW = ["Snakefile", "config.yaml", "rules/*", "presets/*", "profiles/*/*", "workflow_scripts/*.py"]
+WORKFLOW = [
+    "Snakefile",
+    "config.yaml",
+    "rules/*",
+    "presets/*",
+    "profiles/*/*",
+    "workflow_scripts/*.py",
+]
 
 
 class BundleWorkflow(BuildHookInterface):
@@ -13,4 +20,6 @@ class BundleWorkflow(BuildHookInterface):
         root = Path(self.root)
         for pattern in WORKFLOW if version != "editable" else []:
             for file in root.glob(pattern):
-                build_data["force_include"][str(file)] = f"bertgrams/bundled/{file.relative_to(root)}"
+                build_data["force_include"][str(file)] = (
+                    f"bertgrams/bundled/{file.relative_to(root)}"
+                )

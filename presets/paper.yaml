@@ -15,6 +15,7 @@ pretrain:
   dropout: 0
 rl:
   steps: 2000
+  batch: 128
   learning_rate: 0.0003  # the paper gives none
   beta: 0.0065
   bertgram_weight: 0.25

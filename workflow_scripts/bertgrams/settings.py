@@ -117,7 +117,7 @@ class Anchored(Section):
     coverage_weight: Weight
     averaging: Annotated[float, Field(ge=0, lt=1)]
     temperature: Positive
-    seeds: Annotated[list[Seed], Field(min_length=1)]
+    runs: Count
 
 
 class Evaluation(Section):

@@ -5,6 +5,7 @@ import hashlib
 import tempfile
 import warnings
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import platformdirs
@@ -55,7 +56,8 @@ def austen_files() -> list[Path]:
         return files
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            asyncio.run(_download(Path(scratch)))
+            with ThreadPoolExecutor(1) as thread:  # the caller may be inside an event loop
+                thread.submit(asyncio.run, _download(Path(scratch))).result()
         except Exception as error:  # rattler's errors share no base class
             raise BertgramsError(
                 f"could not download the Austen corpus from conda-forge ({error}). Run once with "

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bertgrams.errors import BertgramsError
+from bertgrams.storage import LOCK_FILE
 
 COMPRESSIONS = {".gz", ".bz2", ".xz", ".zst"}
 FORMATS = {
@@ -28,12 +29,17 @@ def _suffix(path: Path) -> str:
 
 def format_of(path: Path) -> str:
     if (suffix := _suffix(path)) in _NOT_READ:
-        raise BertgramsError(f"{path}: {suffix} is not read; save it as one of {', '.join(FORMATS)}")
+        raise BertgramsError(
+            f"{path}: {suffix} is not read; save it as one of {', '.join(FORMATS)}"
+        )
     return FORMATS.get(suffix, "text")
 
 
 def _folder_files(folder: Path) -> Iterator[Path]:
+    ours = {lock.parent for lock in folder.glob(f"*/**/{LOCK_FILE}")}  # results are not corpus
     for file in sorted(folder.rglob("*")):
+        if not ours.isdisjoint(file.parents):
+            continue
         hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
         about = file.stem.lower() in ("readme", "license", "licence")
         if file.is_file() and _suffix(file) in FORMATS and not hidden and not about:

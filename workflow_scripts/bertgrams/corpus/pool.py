@@ -99,6 +99,8 @@ def _hash(document: str) -> int:
 
 @contextmanager
 def sentence_pool(folder: Path, seed: int) -> Iterator[SentencePool]:
-    with tempfile.NamedTemporaryFile(dir=folder, suffix=".partial") as file:
-        with closing(sqlite3.connect(file.name)) as database:
-            yield SentencePool(database, seed)
+    with (
+        tempfile.NamedTemporaryFile(dir=folder, suffix=".partial") as file,
+        closing(sqlite3.connect(file.name)) as database,
+    ):
+        yield SentencePool(database, seed)

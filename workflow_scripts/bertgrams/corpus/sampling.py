@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from bertgrams.corpus.pieces import PieceTokenizer
 from bertgrams.corpus.pool import SentencePool, sentence_pool
 from bertgrams.corpus.ragged import Ragged
 from bertgrams.corpus.sources import Record
-from bertgrams.corpus.splits import SCHEMA, SPLITS, split_table
+from bertgrams.corpus.splits import ROWS_PER_GROUP, SCHEMA, SPLITS, split_table
 from bertgrams.errors import BertgramsError
 from bertgrams.progress import log
 from bertgrams.storage import atomic, write_arrays
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 FEWEST = {"train": 20, "calibration": 10, "test": 5}
 MIN_DOCUMENTS_PER_SPLIT = 3  # fewer would calibrate to one author's habits
-ROWS_PER_GROUP = 20_000
 
 
 def _quotas(own: int, given: int | None, settings: "Sampling") -> dict[str, int]:
@@ -146,6 +146,26 @@ def draw_splits(
         "language": language,
         "fingerprint": writers["train"].digest.hexdigest(),
     }
+
+
+def draw_of_length(
+    records: Iterable[Record],
+    tokenizer: PieceTokenizer,
+    length: int,
+    count: int,
+    language: str,
+    seed: int,
+    path: Path,
+) -> None:
+    """Write up to `count` sentences of exactly `length` pieces."""
+    with sentence_pool(path.parent, seed) as pool:
+        if not pool.add(records, tokenizer, language, (length, length)):
+            raise BertgramsError(f"no sentence has {length} pieces; change perturbation.length")
+        with atomic(path) as partial, pq.ParquetWriter(partial, SCHEMA) as file:
+            writer = _SplitWriter(file, tokenizer.size)
+            for _, _, text, ids in islice(pool.shuffled(), count):
+                writer.add(text, ids)
+            writer.flush()
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -42,7 +43,9 @@ def _choose_columns(
     for setting in (reading.column, reading.document_column):
         if setting and not named([setting.strip().lower()]):
             raise BertgramsError(f"{path}: no column '{setting}'; it has {list(names)}")
-    documents = named([reading.document_column.lower()] if reading.document_column else DOCUMENT_COLUMNS)
+    documents = named(
+        [reading.document_column.lower()] if reading.document_column else DOCUMENT_COLUMNS
+    )
     candidates = named([reading.column.strip().lower()] if reading.column else TEXT_COLUMNS)
     candidates = candidates or list(textual)
     if len(candidates) != 1:
@@ -92,7 +95,9 @@ def _csv_records(path: Path, reading: "Reading", pieces: bool) -> Iterator[Recor
         for cells in reader:
             if not any(cell.strip() for cell in cells) or cells == names:
                 continue
-            if any(cell.strip() for cell in cells[len(names) :]) or len(cells) <= names.index(column):
+            if any(cell.strip() for cell in cells[len(names) :]) or len(cells) <= names.index(
+                column
+            ):
                 raise csv.Error(f"{len(cells)} cells under {len(names)} columns")
             row = dict(zip(names, cells, strict=False))
             yield _record(path, "", row[column], row.get(document) if document else None)
@@ -106,7 +111,9 @@ def _csv_records(path: Path, reading: "Reading", pieces: bool) -> Iterator[Recor
 def _too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_JSON_DEPTH):
-        nested = (v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list))
+        nested = (
+            v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
+        )
         if not (level := list(chain.from_iterable(nested))):
             return False
     return True
@@ -167,18 +174,26 @@ def _plain_values(column: pa.Array) -> list[Any]:
     return [None if row is None else values[row] for row in used.indices.to_pylist()]
 
 
-def _parquet_records(path: Path, reading: "Reading", pieces: bool) -> Iterator[Record]:
+@contextmanager
+def readable_parquet(path: Path) -> Iterator[None]:
     try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise BertgramsError(f"{path}: not a readable Parquet file: {error}") from None
+
+
+def _parquet_records(path: Path, reading: "Reading", pieces: bool) -> Iterator[Record]:
+    with readable_parquet(path):
         schema = pq.read_schema(path)
         textual = [field.name for field in schema if "string" in str(field.type)]
         column, document = _choose_columns(path, schema.names, textual, reading)
         for row in parquet_rows(path, [column, document] if document else [column]):
             yield _record(path, f"column '{column}'", row[column], row.get(document or ""))
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise BertgramsError(f"{path}: not a readable Parquet file: {error}") from None
 
 
-def read_records(files: Iterable[Path], reading: "Reading", pieces: bool = False) -> Iterator[Record]:
+def read_records(
+    files: Iterable[Path], reading: "Reading", pieces: bool = False
+) -> Iterator[Record]:
     """Every text of the files, in order. With `pieces`, an enormous line may come in parts."""
     readers = {
         "text": _text_records,

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from bertgrams.corpus.ragged import Ragged
 
 SPLITS = ("train", "calibration", "test")
+ROWS_PER_GROUP = 20_000
 SCHEMA = pa.schema([("text", pa.string()), ("pieces", pa.list_(pa.int32()))])
 
 
@@ -22,7 +23,9 @@ def count_sentences(path: Path) -> int:
     return pq.read_metadata(path).num_rows
 
 
-def _blocks(path: Path, column: str, start: int, stop: int | None) -> Iterator[tuple[int, pa.Array]]:
+def _blocks(
+    path: Path, column: str, start: int, stop: int | None
+) -> Iterator[tuple[int, pa.Array]]:
     file, first = pq.ParquetFile(path), 0
     stop = file.metadata.num_rows if stop is None else stop
     for group in range(file.num_row_groups):

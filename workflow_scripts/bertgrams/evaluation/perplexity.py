@@ -33,16 +33,22 @@ class _FastLinear(nn.Module):
 
 class Judge:
     @torch.no_grad()
-    def __init__(self, name: str, device: str = "auto", precision: str = "auto") -> None:
+    def __init__(
+        self, name: str, revision: str | None = None, device: str = "auto", precision: str = "auto"
+    ) -> None:
         logging.disable_progress_bar()
-        folder, self.device = model_folder(name), choose_device(device)
+        folder, self.device = model_folder(name, revision), choose_device(device)
         self.dtype = choose_dtype(self.device, precision)
         self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if getattr(config, "activation_function", None) == "gelu_new":
             config.activation_function = "gelu_pytorch_tanh"  # the same formula, in one kernel
         model = AutoModelForCausalLM.from_pretrained(
-            folder, config=config, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+            folder,
+            config=config,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
         ).to(self.device)
         self.context = min(config.max_position_embeddings, 1024)
         self.start = self.tokenizer.bos_token_id
@@ -53,7 +59,9 @@ class Judge:
         self.words = (head.weight - head.weight.mean(0)).to(self.dtype)
         bias = torch.zeros_like(head.weight[:, 0]) if head.bias is None else head.bias
         self.bias = bias.to(self.dtype)
-        blocks = zip(self.words.split(WORDS_PER_BLOCK), self.bias.split(WORDS_PER_BLOCK), strict=True)
+        blocks = zip(
+            self.words.split(WORDS_PER_BLOCK), self.bias.split(WORDS_PER_BLOCK), strict=True
+        )
         self.head = [FrozenLinear(*block) for block in blocks]
         self.body = model.base_model
         for parent in list(self.body.modules()):
@@ -71,7 +79,9 @@ class Judge:
         # Padding comes after the text, where a causal model cannot see it.
         output = self.body(ids.long(), attention_mask=torch.ones_like(ids), use_cache=False)
         states = output.last_hidden_state[real].to(self.dtype)
-        total = torch.stack([block(states).float().logsumexp(1) for block in self.head]).logsumexp(0)
+        total = torch.stack([block(states).float().logsumexp(1) for block in self.head]).logsumexp(
+            0
+        )
         chosen = (states.float() * self.words[targets]).sum(1) + self.bias[targets]
         return batch.sums((total - chosen).cpu().numpy())
 
@@ -85,7 +95,9 @@ class Judge:
         windows, owner = whole.windows(self.context)
         losses, by_length = np.zeros(len(windows)), np.argsort(windows.lengths, kind="stable")
         progress = Progress("tokens judged", len(whole.ids))
-        for rows in budgeted(windows.lengths[by_length], TOKENS_PER_BATCH.get(self.device.type, 640)):
+        for rows in budgeted(
+            windows.lengths[by_length], TOKENS_PER_BATCH.get(self.device.type, 640)
+        ):
             batch = windows[by_length[rows]]
             losses[by_length[rows]] = self._losses(batch)
             progress.advance(len(batch.ids))

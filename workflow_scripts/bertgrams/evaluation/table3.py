@@ -7,7 +7,9 @@ from bertgrams.evaluation.perplexity import Judge
 from bertgrams.reward.bleu import BleuTable
 
 
-def table3_row(samples: Ragged, tokenizer: PieceTokenizer, judge: Judge, bleu: BleuTable) -> dict[str, float]:
+def table3_row(
+    samples: Ragged, tokenizer: PieceTokenizer, judge: Judge, bleu: BleuTable
+) -> dict[str, float]:
     texts = tokenizer.decode(samples)
     return {
         "gpt2_ppl": judge.perplexity(texts),
@@ -15,4 +17,5 @@ def table3_row(samples: Ragged, tokenizer: PieceTokenizer, judge: Judge, bleu: B
         "length": float(samples.lengths.mean()),
         "direct_speech": float(is_direct_speech(texts).mean()),
         "copied": float(bleu.is_copy(samples).mean()),
+        "samples": len(samples),
     }

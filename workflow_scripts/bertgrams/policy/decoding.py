@@ -58,12 +58,18 @@ def adjust(scores: Tensor, written: Tensor, counts: Tensor, how: Decoding) -> Te
     if how.top_p:
         ranked = scores.sort(descending=True).values
         needed = (ranked.softmax(1).cumsum(1) < how.top_p).sum(1, keepdim=True)
-        scores.masked_fill_(scores < ranked.gather(1, needed.clamp(max=len(counts) - 1)), -torch.inf)
+        scores.masked_fill_(
+            scores < ranked.gather(1, needed.clamp(max=len(counts) - 1)), -torch.inf
+        )
     return scores
 
 
 def _write(
-    stepper: Stepper, lengths: np.ndarray, prompt: Sequence[int], how: Decoding, generator: torch.Generator
+    stepper: Stepper,
+    lengths: np.ndarray,
+    prompt: Sequence[int],
+    how: Decoding,
+    generator: torch.Generator,
 ) -> Tensor:
     """[B, T] words for lengths in falling order. Each sentence has `beam` consecutive rows."""
     policy, beam = stepper.policy, how.beam or 1
@@ -116,6 +122,8 @@ def decode(
     return sentences
 
 
-def sample(policy: Policy, count: int, rng: np.random.Generator, temperature: float = 1.0) -> Ragged:
+def sample(
+    policy: Policy, count: int, rng: np.random.Generator, temperature: float = 1.0
+) -> Ragged:
     """Draws from the policy, lengths included (equation 9)."""
     return decode(policy, policy.draw_lengths(count, rng), rng, Decoding(temperature))

@@ -58,7 +58,9 @@ def save_policy(path: Path, policy: Policy, **facts: Any) -> None:
     save_tensors(path, policy.state_dict(), {"architecture": policy.architecture} | facts)
 
 
-def load_policy(path: Path, device: str = "auto", precision: str = "auto") -> tuple[Policy, dict[str, Any]]:
+def load_policy(
+    path: Path, device: str = "auto", precision: str = "auto"
+) -> tuple[Policy, dict[str, Any]]:
     """The policy, and the facts that it was saved with."""
     tensors, facts = load_tensors(path)
     if "architecture" not in facts:

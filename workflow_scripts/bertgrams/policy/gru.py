@@ -57,13 +57,27 @@ class Policy(nn.Module):
     length_counts: Tensor  # sentences of each length
 
     def __init__(
-        self, pieces: Tensor, counts: Tensor, length_counts: Tensor, hidden: int, embedding: int, common_pieces: int
+        self,
+        pieces: Tensor,
+        counts: Tensor,
+        length_counts: Tensor,
+        hidden: int,
+        embedding: int,
+        common_pieces: int,
     ) -> None:
         super().__init__()
-        self.architecture = {"hidden": hidden, "embedding": embedding, "common_pieces": common_pieces}
+        self.architecture = {
+            "hidden": hidden,
+            "embedding": embedding,
+            "common_pieces": common_pieces,
+        }
         self.size, self.common = len(pieces), min(common_pieces, len(pieces)) - 1
         self.dtype = torch.float32  # of matrix products; weights and states stay in fp32
-        for name, buffer in (("pieces", pieces), ("counts", counts), ("length_counts", length_counts)):
+        for name, buffer in (
+            ("pieces", pieces),
+            ("counts", counts),
+            ("length_counts", length_counts),
+        ):
             self.register_buffer(name, buffer)
         self._piece_ids = pieces.cpu().numpy()
         self._word_of = np.full(self._piece_ids.max() + 2, self.size)

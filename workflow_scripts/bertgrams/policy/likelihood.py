@@ -68,7 +68,9 @@ def _check(training: Training, held_out: Ragged, record: dict[str, float]) -> No
         training.snapshot()
 
 
-def train_likelihood(training: Training, corpus: Ragged, held_out: Ragged, settings: "Pretraining") -> int:
+def train_likelihood(
+    training: Training, corpus: Ragged, held_out: Ragged, settings: "Pretraining"
+) -> int:
     """Train for `settings.steps`, or else to the best held-out loss; returns the step reached."""
     facts, steps = training.facts, settings.steps
     facts.setdefault("setbacks", 0)

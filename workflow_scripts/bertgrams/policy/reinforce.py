@@ -1,7 +1,7 @@
 """REINFORCE (Section 3.2): one loop for every reward."""
 
-import copy
 import time
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -15,6 +15,9 @@ from bertgrams.policy.rewards import Rewards
 from bertgrams.policy.training import Training
 from bertgrams.progress import Progress
 
+if TYPE_CHECKING:
+    from bertgrams.settings import Anchored, Recipe
+
 
 def policy_gradient_loss(choices: Choices, samples: Ragged, returns: np.ndarray) -> Tensor:
     """The baseline is the mean return of the sentences that reach the same position."""
@@ -24,7 +27,11 @@ def policy_gradient_loss(choices: Choices, samples: Ragged, returns: np.ndarray)
 
 
 def reinforce_step(
-    training: Training, rewards: Rewards, batch: int, anchor: Policy | None = None, corpus: Ragged | None = None
+    training: Training,
+    rewards: Rewards,
+    batch: int,
+    anchor: Policy | None = None,
+    corpus: Ragged | None = None,
 ) -> dict[str, float]:
     policy, weights = training.policy, rewards.objective
     samples = sample(policy, batch, training.rng())
@@ -53,32 +60,32 @@ def reinforce_step(
 def reinforce(
     training: Training,
     rewards: Rewards,
-    steps: int,
-    batch: int,
-    snapshots: int,
+    recipe: "Recipe | Anchored",
     anchor: Policy | None = None,
     corpus: Ragged | None = None,
-    averaging: float = 0.0,
-) -> Policy:
-    """Train, and return the policy; with `averaging`, a moving average of its weights."""
-    due = {round(steps * (n / snapshots) ** 1.5) for n in range(1, snapshots + 1)}  # denser early
+) -> None:
+    """Train the policy in place. With `averaging`, it ends as a moving average of its weights."""
+    steps, snapshots = recipe.steps, getattr(recipe, "snapshots", 1)
+    averaging = getattr(recipe, "averaging", 0.0)
+    due = {round(steps * (n / snapshots) ** 1.5) for n in range(1, snapshots)}  # denser early
     if averaging and training.step == 0:
         training.keep_weights("average")
     progress = Progress("steps", steps, training.step)
     while training.step < steps:
         started = time.perf_counter()
-        record = reinforce_step(training, rewards, batch, anchor, corpus)
+        record = reinforce_step(training, rewards, recipe.batch, anchor, corpus)
         if averaging:
-            pairs = zip(training.weights("average").values(), training.policy.parameters(), strict=True)
+            pairs = zip(
+                training.weights("average").values(), training.policy.parameters(), strict=True
+            )
             for average, weight in pairs:
                 average.lerp_(weight.detach(), max(1 - averaging, 1 / training.step))
         progress.advance(note=", ".join(f"{name} {value:.3f}" for name, value in record.items()))
-        speed = batch / (time.perf_counter() - started)
-        training.facts["history"].append({"step": training.step, **record, "samples_per_second": speed})
+        speed = recipe.batch / (time.perf_counter() - started)
+        training.facts["history"].append(
+            {"step": training.step, **record, "samples_per_second": speed}
+        )
         if training.step in due:
             training.snapshot()
         training.save_if_due(now=training.step == steps)
-    policy = copy.deepcopy(training.policy)
-    if averaging:
-        policy.load_state_dict(training.weights("average"), strict=False)
-    return policy
+    training.finish(steps, "average" if averaging else None)

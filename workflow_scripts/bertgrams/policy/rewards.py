@@ -1,7 +1,8 @@
 """What a sampled batch earns, and which of its tokens get the credit."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -32,6 +33,12 @@ class Objective:
     kl_weight: float = 0.0  # to the pretrained policy
     ml_weight: float = 0.0
 
+    @classmethod
+    def of(cls, recipe: Mapping[str, Any]) -> "Objective":
+        """From the `rl` or `anchored` settings. In the former, BLEU has what BERT-grams leave."""
+        weights = {f.name: recipe[f.name] for f in fields(cls) if f.name in recipe}
+        return cls(bleu_weight=1 - recipe.get("bertgram_weight", 1), **weights)
+
 
 def rewards_to_go(samples: Ragged, rewards: np.ndarray) -> np.ndarray:
     """[N] each token's reward plus all that follow it in its sentence."""
@@ -45,7 +52,9 @@ def shared_with_neighbours(samples: Ragged, rewards: np.ndarray, decay: float) -
     return np.einsum("bt,ts->bs", grid, decay**distance)[samples.sentence, samples.position]
 
 
-def overuse(rows: np.ndarray, corpus_counts: np.ndarray, state: dict[str, Tensor], name: str, total: int) -> np.ndarray:
+def overuse(
+    rows: np.ndarray, corpus_counts: np.ndarray, state: dict[str, Tensor], name: str, total: int
+) -> np.ndarray:
     """log(the policy's running frequency / the corpus's) for each row; updates the former."""
     if name not in state:
         state[f"{name}.corpus"] = torch.from_numpy(corpus_counts / corpus_counts.sum()).float()
@@ -64,7 +73,9 @@ class Rewards:
     bleu: BleuTable
     scorer: "Scorer | None" = None  # BLEU alone needs none
 
-    def returns(self, samples: Ragged, state: dict[str, Tensor]) -> tuple[np.ndarray, dict[str, float]]:
+    def returns(
+        self, samples: Ragged, state: dict[str, Tensor]
+    ) -> tuple[np.ndarray, dict[str, float]]:
         """[N] the return credited to each token, and each reward's mean for the record."""
         weights, total = self.objective, len(samples.ids)
         shaped = self.bleu.shaped(samples)

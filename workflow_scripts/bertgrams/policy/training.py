@@ -24,7 +24,9 @@ class Training:
     """All the state of a run. Randomness follows from the seed and the step, so a run that is
     resumed ends with the weights of one that was never stopped."""
 
-    def __init__(self, policy: Policy, learning_rate: float, seed: int, checkpoint: Path | None) -> None:
+    def __init__(
+        self, policy: Policy, learning_rate: float, seed: int, checkpoint: Path | None
+    ) -> None:
         self.policy, self.seed, self.checkpoint = policy, seed, checkpoint
         self.optimiser = torch.optim.Adam(policy.parameters(), learning_rate, fused=True)
         self.extras: dict[str, Tensor] = {}  # a loop's own tensors
@@ -63,17 +65,31 @@ class Training:
         """Keep samples of the policy as it is, for the training curves."""
         samples = sample(self.policy, SNAPSHOT_SAMPLES, self.rng(1))
         entropy = self.policy(samples[:200]).entropy().mean().item()
-        self.facts["snapshots"].append({"step": self.step, "entropy": entropy, "samples": samples.tolist()})
+        self.facts["snapshots"].append(
+            {"step": self.step, "entropy": entropy, "samples": samples.tolist()}
+        )
 
     def weights(self, prefix: str) -> dict[str, Tensor]:
         """The copy of the policy's parameters that `extras` holds under a prefix."""
         return {name: self.extras[f"{prefix}.{name}"] for name, _ in self.policy.named_parameters()}
 
     def keep_weights(self, prefix: str) -> None:
-        self.extras |= {f"{prefix}.{n}": p.detach().clone() for n, p in self.policy.named_parameters()}
+        self.extras |= {
+            f"{prefix}.{n}": p.detach().clone() for n, p in self.policy.named_parameters()
+        }
+
+    def finish(self, step: int, weights: str | None) -> None:
+        """End at `step`, with the weights kept under that prefix if one is given."""
+        if weights:
+            self.policy.load_state_dict(self.weights(weights), strict=False)
+        self.facts["step"] = step
+        self.facts["snapshots"] = [kept for kept in self.facts["snapshots"] if kept["step"] < step]
+        self.snapshot()
 
     def save_if_due(self, now: bool = False) -> None:
-        if self.checkpoint and (now or time.monotonic() - self._saved > SECONDS_BETWEEN_CHECKPOINTS):
+        if self.checkpoint and (
+            now or time.monotonic() - self._saved > SECONDS_BETWEEN_CHECKPOINTS
+        ):
             self.save(self.checkpoint)
             self._saved = time.monotonic()
 

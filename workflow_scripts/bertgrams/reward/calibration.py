@@ -21,7 +21,7 @@ TOKENS_PER_STEP = 16_384
 def calibrate(encoder: Encoder, centroids: Path, split: Path, seed: int, path: Path) -> None:
     """Fit the token signals on part of the split, and rank tokens and sentences on the rest."""
     arrays, held_out = map_arrays(centroids), read_pieces(split)
-    table = Centroids(arrays["vectors"], arrays["norms"], arrays["sizes"])
+    table = Centroids.from_arrays(arrays)
     cut = min(len(held_out) // 2, int(np.searchsorted(held_out.starts, MAX_FITTING_TOKENS)))
     progress = Progress("held-out tokens", len(held_out.ids))
     counts = table.word_totals(arrays["counts"])

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from bertgrams.corpus.ragged import run_starts, spans
+from bertgrams.storage import Arrays
 
 # Centroid values gathered at once: on a CPU, few enough to stay in the cache.
 VALUES_PER_STEP = {"cpu": 1 << 19, "cuda": 1 << 27}
@@ -32,6 +33,10 @@ class Centroids:
         half = vectors.astype(np.float16, copy=False)
         blocks = torch.from_numpy(half).split(ROWS_PER_BLOCK)
         return cls(half, torch.cat([b.float().square().sum(1) for b in blocks]).numpy(), sizes)
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Centroids":
+        return cls(arrays["vectors"], arrays["norms"], arrays["sizes"])
 
     def __post_init__(self) -> None:
         self._on_device: dict[torch.device, tuple[Tensor, Tensor]] = {}

@@ -63,7 +63,13 @@ def _survey(centroids: Centroids, shards: Sequence[Path], bucket: int) -> Arrays
 
 
 def cluster_bucket(
-    shards: Sequence[Path], counts: np.ndarray, bucket: int, buckets: int, k: int, seed: int, path: Path
+    shards: Sequence[Path],
+    counts: np.ndarray,
+    bucket: int,
+    buckets: int,
+    k: int,
+    seed: int,
+    path: Path,
 ) -> None:
     """Write the centroids of the bucket's words, with their counts and nearest corpus tokens."""
     own = assign_buckets(counts, buckets) == bucket

@@ -1,5 +1,6 @@
 """The embedding operator φ of Section 4: one vector for each word piece, in context."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,10 @@ class Encoder:
         frame = len(self.tokenizer.prefix) + len(self.tokenizer.suffix)
         self.window = min(self.model.max_tokens, MAX_WINDOW) - frame
 
+    @classmethod
+    def pinned(cls, path: Path, device: str, precision: str) -> "Encoder":
+        return cls(EncoderSpec(**read_json(path)), device, precision)
+
     def _frame(self, batch: Ragged) -> tuple[Ragged, np.ndarray]:
         """Add the special tokens. Also returns where the original tokens now stand."""
         prefix, suffix = self.tokenizer.prefix, self.tokenizer.suffix
@@ -61,7 +66,9 @@ class Encoder:
         budget = TOKENS_PER_BATCH.get(self.device.type, 4096)
         for rows in budgeted(windows.lengths[by_length] + 2, budget):
             tokens = windows.tokens_of(by_length[rows])
-            framed, inner = self._frame(Ragged(pieces.ids[tokens], windows.lengths[by_length[rows]]))
+            framed, inner = self._frame(
+                Ragged(pieces.ids[tokens], windows.lengths[by_length[rows]])
+            )
             states = self.model(framed, torch.from_numpy(inner).to(self.device))
             vectors.index_copy_(0, torch.from_numpy(tokens).to(self.device), states)
         return vectors

@@ -20,7 +20,9 @@ def resolve_layer(layer: int | str, config: dict[str, Any]) -> int:
     if isinstance(layer, str):
         return {"last": depth, "auto": max(1, round(depth * 2 / 3))}[layer]
     if not 0 <= layer <= depth:
-        raise BertgramsError(f"encoder.layer: {layer} is outside this encoder's range, 0 to {depth}")
+        raise BertgramsError(
+            f"encoder.layer: {layer} is outside this encoder's range, 0 to {depth}"
+        )
     return layer
 
 

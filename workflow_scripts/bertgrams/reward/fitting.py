@@ -55,7 +55,9 @@ def fit_index(
             cluster_bucket(shards, counts, n, len(buckets), settings.index.k, settings.seed, path)
         assemble(buckets, train, len(counts), parts["centroids"], parts["examples"])
         write_arrays(parts["bleu"], BleuTable.fit(read_pieces(train)).to_arrays())
-        calibrate(encoder, parts["centroids"], splits["calibration"], settings.seed, parts["calibration"])
+        calibrate(
+            encoder, parts["centroids"], splits["calibration"], settings.seed, parts["calibration"]
+        )
         files = parts | {"test": splits["test"]}
         publish_index(folder, files, asdict(spec), corpus, settings.index.k, settings.index.gamma)
     return encoder

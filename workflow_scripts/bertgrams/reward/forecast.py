@@ -12,7 +12,9 @@ OTHER_WORK = 1.35  # the whole fit, over its encoding
 OTHER_BYTES_PER_TOKEN = 30  # the BLEU table and the example sentences
 
 
-def forecast(encoder: Encoder, trial: Ragged, counts: np.ndarray, held_out_share: float, k: int) -> str:
+def forecast(
+    encoder: Encoder, trial: Ragged, counts: np.ndarray, held_out_share: float, k: int
+) -> str:
     """Times the encoder on a few `trial` sentences; `counts` are the training split's."""
     tokens, vector = int(counts.sum()), 2 * encoder.width
     encoder.embed(trial[:8])

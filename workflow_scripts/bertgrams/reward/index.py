@@ -20,7 +20,7 @@ class Index:
         self.manifest = read_manifest(folder)
         self._parts = open_parts(folder, self.manifest)
         arrays = map_arrays(self._parts["centroids"])
-        self.centroids = Centroids(arrays["vectors"], arrays["norms"], arrays["sizes"])
+        self.centroids = Centroids.from_arrays(arrays)
         self.counts = arrays["counts"]  # [C] corpus tokens nearest to each centroid
         self.bleu = BleuTable.from_arrays(map_arrays(self._parts["bleu"]))
         self.calibration = map_arrays(self._parts["calibration"])

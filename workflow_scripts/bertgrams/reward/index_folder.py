@@ -12,7 +12,16 @@ import numpy as np
 from filelock import FileLock
 
 from bertgrams.errors import BertgramsError
-from bertgrams.storage import atomic, byte_blocks, checksum, fingerprint, map_bytes, read_json, write_json
+from bertgrams.storage import (
+    LOCK_FILE,
+    atomic,
+    byte_blocks,
+    checksum,
+    fingerprint,
+    map_bytes,
+    read_json,
+    write_json,
+)
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -24,8 +33,10 @@ PARTS = {
     "real": "parquet",
 }
 OPTIONAL_PARTS = ("examples", "real")  # corpus sentences, which scoring does not need
-_PART_FILE = re.compile(rf"\.?({'|'.join(PARTS)})-[0-9a-f]{{16}}\.(safetensors|parquet)(\.partial)?")
-_BOOKKEEPING = {".lock", ".built", "..built.partial", f".{MANIFEST}.partial"}
+_PART_FILE = re.compile(
+    rf"\.?({'|'.join(PARTS)})-[0-9a-f]{{16}}\.(safetensors|parquet)(\.partial)?"
+)
+_BOOKKEEPING = {LOCK_FILE, ".built", "..built.partial", f".{MANIFEST}.partial"}
 
 
 def part_file(folder: Path, part: str, digest: str) -> Path:
@@ -78,14 +89,16 @@ def check_destination(folder: Path) -> None:
     raise BertgramsError(f"{folder} exists and is not an index; it was left as it is")
 
 
-def publish(folder: Path, manifest: Mapping[str, Any], parts: Mapping[str, Path | np.ndarray]) -> str:
+def publish(
+    folder: Path, manifest: Mapping[str, Any], parts: Mapping[str, Path | np.ndarray]
+) -> str:
     """Write an index, replacing any that is there. Returns its fingerprint."""
     check_destination(folder)
     folder.mkdir(parents=True, exist_ok=True)
     digests = {part: checksum(source) for part, source in parts.items()}
     files = {part: part_file(folder, part, digest) for part, digest in digests.items()}
     content = {"bertgrams_index": FORMAT_VERSION, **manifest, "files": digests}
-    with FileLock(folder / ".lock"):
+    with FileLock(folder / LOCK_FILE):
         added = [path for path in files.values() if not path.exists()]
         try:
             for part, source in parts.items():
@@ -95,7 +108,9 @@ def publish(folder: Path, manifest: Mapping[str, Any], parts: Mapping[str, Path 
         except OSError as error:
             for path in added:
                 path.unlink(missing_ok=True)
-            raise BertgramsError(f"could not write {folder}, which is unchanged: {error}") from error
+            raise BertgramsError(
+                f"could not write {folder}, which is unchanged: {error}"
+            ) from error
         for path in folder.iterdir():
             if _PART_FILE.fullmatch(path.name) and path not in files.values():
                 path.unlink()

@@ -72,7 +72,9 @@ class Misfit:
 
     def combine(self, signals: np.ndarray, words: np.ndarray) -> np.ndarray:
         """[N] higher is worse."""
-        return ((signals - self.arrays["word_mean"][words]) / self.arrays["word_scale"][words]).sum(1)
+        return ((signals - self.arrays["word_mean"][words]) / self.arrays["word_scale"][words]).sum(
+            1
+        )
 
 
 def _shrunk(covariance: Tensor, share: float) -> Tensor:

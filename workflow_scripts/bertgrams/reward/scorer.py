@@ -101,7 +101,9 @@ class Scorer:
         if len(pieces) <= 1:
             return self._measure(pieces)
         distinct, rows = pieces.distinct()
-        parts = [self._measure(distinct[part]) for part in budgeted(distinct.lengths, TOKENS_PER_STEP)]
+        parts = [
+            self._measure(distinct[part]) for part in budgeted(distinct.lengths, TOKENS_PER_STEP)
+        ]
         tokens = distinct.tokens_of(rows)
         return TokenMeasures(*(np.concatenate(c)[tokens] for c in zip(*parts, strict=True)))
 
@@ -127,7 +129,9 @@ class Scorer:
         tokens = list(zip(*(column.tolist() for column in columns), strict=True))
         sizes, scores = measured.by_text, self.summarise(measured).values()
         for text, start, length, *values in zip(
-            texts, *(column.tolist() for column in (sizes.starts, sizes.lengths, *scores)), strict=True
+            texts,
+            *(column.tolist() for column in (sizes.starts, sizes.lengths, *scores)),
+            strict=True,
         ):
             own = [TokenScore(text[t[0] : t[1]], *t) for t in tokens[start : start + length]]
             yield TextScore(text, values[0], values[1], values[2], own)

@@ -30,7 +30,13 @@ class Tokens(NamedTuple):
 
 
 def embed_shard(
-    encoder: "Encoder", split: Path, counts: np.ndarray, shard: int, shards: int, buckets: int, path: Path
+    encoder: "Encoder",
+    split: Path,
+    counts: np.ndarray,
+    shard: int,
+    shards: int,
+    buckets: int,
+    path: Path,
 ) -> None:
     """Embed the `shard`-th of `shards` equal ranges of the split's sentences."""
     total = count_sentences(split)

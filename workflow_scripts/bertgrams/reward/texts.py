@@ -18,7 +18,11 @@ def checked_texts(texts: Any) -> Iterator[str]:
     """One string is one text. Anything that would iterate over something else is refused."""
     if isinstance(texts, str):
         texts = [texts]
-    if isinstance(texts, Mapping | bytes) or hasattr(texts, "columns") or not isinstance(texts, Iterable):
+    if (
+        isinstance(texts, Mapping | bytes)
+        or hasattr(texts, "columns")
+        or not isinstance(texts, Iterable)
+    ):
         raise BertgramsError(f"expected a string or a list of strings, not {type(texts).__name__}")
     for number, text in enumerate(texts):
         if not isinstance(text, str):

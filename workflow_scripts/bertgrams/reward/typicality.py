@@ -84,7 +84,9 @@ class Typicality:
         values = self._detrended(pieces.means(surprise), pieces.lengths)
         bands = np.searchsorted(self.arrays["band_edges"], pieces.lengths)
         for band in np.unique(bands):
-            values[bands == band] = _deviates(values[bands == band], self.arrays["band_knots"][band])
+            values[bands == band] = _deviates(
+                values[bands == band], self.arrays["band_knots"][band]
+            )
         # Stouffer's combination, weighted by length. One sentence keeps its own value.
         weights = pieces.lengths.astype(float)
         own, shared = texts.sums(weights**2), texts.sums(weights) ** 2

@@ -49,4 +49,8 @@ def data_fingerprint(files: Iterable[Path]) -> str:
 def model_fingerprint(name: str) -> str:
     """A model in a folder can change under the same name; one from the hub is pinned."""
     folder = Path(name).expanduser()
-    return data_fingerprint(sorted(f for f in folder.glob("*") if f.is_file())) if folder.is_dir() else ""
+    return (
+        data_fingerprint(sorted(f for f in folder.glob("*") if f.is_file()))
+        if folder.is_dir()
+        else ""
+    )

@@ -27,17 +27,19 @@ class Job:
     settings: Any  # only those that the rule declares; sections are attributes too
     identity: str  # of the settings and the code
 
-    def checkpoint(self, beside: Path) -> Path:
-        """A file named for this job's settings, code and inputs, so no other run resumes it."""
-        inputs = [checksum(path) for _, path in sorted(vars(self.input).items())]
-        key = fingerprint([self.identity, inputs])
-        return beside.parent / "checkpoints" / f"{beside.stem}.{key}.safetensors"
+    @property
+    def hardware(self) -> dict[str, str]:
+        return {"device": self.settings.device, "precision": self.settings.precision}
 
-    def drop_other_checkpoints(self, beside: Path) -> None:
-        current = self.checkpoint(beside)
-        for path in current.parent.glob(f"{beside.stem}.*.safetensors"):
-            if path != current:
-                path.unlink()
+    def checkpoint(self) -> Path:
+        """A file named for this job's settings, code and inputs, so that no other run resumes it.
+        Those of other settings are removed: they are as large as three policies."""
+        inputs = [checksum(path) for _, path in sorted(vars(self.input).items())]
+        folder, name = self.output.policy.parent / "checkpoints", self.output.policy.stem
+        current = folder / f"{name}.{fingerprint([self.identity, inputs])}.safetensors"
+        for path in set(folder.glob(f"{name}.*.safetensors")) - {current}:
+            path.unlink()
+        return current
 
 
 def _paths(files: dict[str, Any]) -> SimpleNamespace:

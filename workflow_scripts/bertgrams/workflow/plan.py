@@ -20,9 +20,14 @@ class Corpus:
     settings: Settings
     max_tokens: float = math.inf
 
-    @cached_property
-    def files(self) -> list[Path]:
-        return corpus_files(self.locations)
+    def __post_init__(self) -> None:
+        self.files = corpus_files(self.locations)  # at once: a mistyped path fails before any job
+
+    @property
+    def label(self) -> str:
+        """For captions, which must not give away a user's folders."""
+        names = [self.locations] if isinstance(self.locations, str) else self.locations
+        return ", ".join(Path(name).name for name in names[:3]) + ", ..." * (len(names) > 3)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -46,13 +51,13 @@ class Corpus:
 
 
 def plan_corpora(settings: Settings) -> dict[str, Corpus]:
-    """`main`, `connectives` for Figure 2, and `held_out` if the user gives one."""
+    """`main`, `connectives` for Figure 2, and `held_out`, which may have no files."""
     sample, pairs = settings.sample, settings.long_range
     pieces = min(MEAN_PIECES, (sample.min_pieces + (sample.max_pieces or math.inf)) / 2)
-    corpora = {
+    return {
         "main": Corpus(settings.corpus, settings, (sample.max_sentences or math.inf) * pieces),
-        "connectives": Corpus(pairs.corpus or settings.corpus, settings, pairs.sentences / 2 * MEAN_PIECES),
+        "connectives": Corpus(
+            pairs.corpus or settings.corpus, settings, pairs.sentences / 2 * MEAN_PIECES
+        ),
+        "held_out": Corpus(settings.held_out or [], settings),
     }
-    if settings.held_out:
-        corpora["held_out"] = Corpus(settings.held_out, settings)
-    return corpora

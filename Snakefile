@@ -1,0 +1,25 @@
+"""BERT as a Teacher: from a corpus to an index, trained generators, and the paper's results."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "rules/common.smk"
+include: "rules/corpus.smk"
+include: "rules/index.smk"
+include: "rules/policy.smk"
+include: "rules/evaluation.smk"
+include: "rules/analysis.smk"
+include: "rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        "results/report.html",
+        "results/policies/anchored.safetensors",
+
+
+onstart:
+    claim_folder(Path("results"))

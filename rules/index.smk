@@ -1,0 +1,160 @@
+"""From the training split to an index. The analyses reuse these with other corpora and K."""
+
+
+rule forecast:
+    """Say what the fit will cost, before its long part."""
+    input:
+        encoder=ENCODER,
+        train=f"{MAIN}/train.parquet",
+        counts=f"{MAIN}/counts.safetensors",
+        report=f"{MAIN}/sample.json",
+    output:
+        forecast=f"{MAIN}/forecast.txt",
+    log:
+        "results/logs/forecast.log",
+    benchmark:
+        "results/benchmarks/forecast.tsv"
+    threads: THREADS
+    resources:
+        **needs(2000, 5, gpu=True),
+    params:
+        **stage("forecast", "device", "precision", "index.k"),
+    shell:
+        RUN_STAGE
+
+
+rule embed:
+    """One shard of token vectors, in row groups by word bucket."""
+    input:
+        encoder=ENCODER,
+        train="results/fit/{corpus}/train.parquet",
+        counts="results/fit/{corpus}/counts.safetensors",
+    output:
+        shard="results/fit/{corpus}/shards/{part}.parquet",
+    log:
+        "results/logs/embed.{corpus}.{part}.log",
+    benchmark:
+        "results/benchmarks/embed.{corpus}.{part}.tsv"
+    threads: THREADS
+    resources:
+        **needs(2500, lambda w: 5 + 30 * millions(w) / CORPORA[w.corpus].shards, gpu=True),
+    params:
+        **stage("embed", "device", "precision", shards=lambda w: CORPORA[w.corpus].shards, buckets=lambda w: CORPORA[w.corpus].buckets),
+    shell:
+        RUN_STAGE
+
+
+rule cluster:
+    """K-means for each word of one bucket."""
+    input:
+        shards=lambda w: shard_files(w.corpus),
+        counts="results/fit/{corpus}/counts.safetensors",
+    output:
+        bucket="results/fit/{corpus}/k{k}/buckets/{part}.safetensors",
+    log:
+        "results/logs/cluster.{corpus}.k{k}.{part}.log",
+    benchmark:
+        "results/benchmarks/cluster.{corpus}.k{k}.{part}.tsv"
+    threads: 1
+    resources:
+        **needs(lambda w: 1200 + 3200 * millions(w) / CORPORA[w.corpus].buckets, lambda w: 10 + 0.05 * millions(w)),
+    params:
+        **stage("cluster", "seed", buckets=lambda w: CORPORA[w.corpus].buckets),
+    shell:
+        RUN_STAGE
+
+
+rule assemble:
+    """All centroids in one table, and the corpus sentence nearest to each."""
+    input:
+        buckets=lambda w: bucket_files(w.corpus, w.k),
+        train="results/fit/{corpus}/train.parquet",
+        counts="results/fit/{corpus}/counts.safetensors",
+    output:
+        centroids="results/fit/{corpus}/k{k}/centroids.safetensors",
+        examples="results/fit/{corpus}/k{k}/examples.parquet",
+    log:
+        "results/logs/assemble.{corpus}.k{k}.log",
+    benchmark:
+        "results/benchmarks/assemble.{corpus}.k{k}.tsv"
+    threads: 1
+    resources:
+        **needs(lambda w: min(1000 + 100 * millions(w), 4000), lambda w: 10 + 0.05 * millions(w)),
+    params:
+        **stage("assemble"),
+    shell:
+        RUN_STAGE
+
+
+rule bleu:
+    """The table of n-gram counts."""
+    input:
+        train="results/fit/{corpus}/train.parquet",
+    output:
+        bleu="results/fit/{corpus}/bleu.safetensors",
+    log:
+        "results/logs/bleu.{corpus}.log",
+    benchmark:
+        "results/benchmarks/bleu.{corpus}.tsv"
+    threads: 1
+    resources:
+        **needs(lambda w: 800 + 50 * millions(w), lambda w: 5 + 0.2 * millions(w)),
+    params:
+        **stage("count_ngrams"),
+    shell:
+        RUN_STAGE
+
+
+rule calibrate:
+    """What distances are normal for held-out text."""
+    input:
+        encoder=ENCODER,
+        centroids=f"{MAIN}/k{{k}}/centroids.safetensors",
+        split=f"{MAIN}/calibration.parquet",
+    output:
+        calibration=f"{MAIN}/k{{k}}/calibration.safetensors",
+    log:
+        "results/logs/calibrate.k{k}.log",
+    benchmark:
+        "results/benchmarks/calibrate.k{k}.tsv"
+    threads: THREADS
+    resources:
+        **needs(lambda w: min(2500 + 100 * millions(w), 8000), lambda w: min(10 + 5 * millions(w), 60), gpu=True),
+    params:
+        **stage("calibrate", "device", "precision", "seed"),
+    shell:
+        RUN_STAGE
+
+
+rule index:
+    """Choose γ, and replace `results/index` in one step."""
+    input:
+        encoder=ENCODER,
+        report=f"{MAIN}/sample.json",
+        test=f"{MAIN}/test.parquet",
+        bleu=f"{MAIN}/bleu.safetensors",
+        centroids=f"{MAIN}/k{SETTINGS.index.k}/centroids.safetensors",
+        examples=f"{MAIN}/k{SETTINGS.index.k}/examples.parquet",
+        calibration=f"{MAIN}/k{SETTINGS.index.k}/calibration.safetensors",
+    output:
+        stamp=INDEX,
+    log:
+        "results/logs/index.log",
+    benchmark:
+        "results/benchmarks/index.tsv"
+    localrule: True
+    threads: 1
+    resources:
+        **needs(500, 10),
+    params:
+        **stage("publish_index", "index"),
+    shell:
+        RUN_STAGE
+
+
+rule index_folder:
+    """Lets the folder itself be asked for."""
+    name:
+        "results/index"
+    input:
+        INDEX,

@@ -1,0 +1,26 @@
+"""Figures 4 to 6: any measure of the samples that were kept along the way."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from bertgrams.corpus.ragged import Ragged
+from bertgrams.corpus.splits import read_pieces
+from bertgrams.policy.files import load_tensors
+from bertgrams.policy.training import SNAPSHOT_SAMPLES
+
+
+def curves(
+    policies: Sequence[Path], test: Path, measure: Callable[[Ragged], dict[str, float]]
+) -> list[dict[str, Any]]:
+    """The first policy is the pretrained one; the others' steps count on from its last."""
+    rows, start = [], 0
+    for path in policies:
+        facts = load_tensors(path)[1]
+        rows += [
+            {"model": path.stem, "step": start + kept["step"], "entropy": kept["entropy"]}
+            | measure(Ragged.of(kept["samples"]))
+            for kept in facts["snapshots"]
+        ]
+        start = start or facts["step"]
+    return [*rows, {"model": "data"} | measure(read_pieces(test, stop=SNAPSHOT_SAMPLES))]

@@ -1,0 +1,13 @@
+"""Calibrate typicality on held-out sentences."""
+
+from bertgrams.reward.calibration import calibrate
+from bertgrams.reward.encoder import Encoder
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    encoder, seed = Encoder.pinned(job.input.encoder, **job.hardware), job.settings.seed
+    calibrate(encoder, job.input.centroids, job.input.split, seed, job.output.calibration)
+
+
+run(main)

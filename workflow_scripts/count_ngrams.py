@@ -1,0 +1,13 @@
+"""Fit the BLEU table."""
+
+from bertgrams.corpus.splits import read_pieces
+from bertgrams.reward.bleu import BleuTable
+from bertgrams.storage import write_arrays
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    write_arrays(job.output.bleu, BleuTable.fit(read_pieces(job.input.train)).to_arrays())
+
+
+run(main)

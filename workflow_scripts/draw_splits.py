@@ -1,0 +1,24 @@
+"""Draw the train, calibration and test splits."""
+
+from bertgrams.corpus.pieces import PieceTokenizer
+from bertgrams.corpus.sampling import draw_splits
+from bertgrams.corpus.sources import read_records
+from bertgrams.storage import write_json
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    reading = job.settings.reading
+    report = draw_splits(
+        read_records(job.input.main, reading, pieces=True),
+        read_records(job.input.held_out, reading, pieces=True) if job.input.held_out else None,
+        PieceTokenizer.load(job.input.tokenizer),
+        job.settings.sample,
+        reading.language,
+        job.settings.seed,
+        vars(job.output),
+    )
+    write_json(job.output.report, report)
+
+
+run(main)

@@ -1,0 +1,21 @@
+"""Embed one shard of the training split."""
+
+from bertgrams.reward.encoder import Encoder
+from bertgrams.reward.shards import embed_shard
+from bertgrams.storage import map_arrays
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    embed_shard(
+        Encoder.pinned(job.input.encoder, **job.hardware),
+        job.input.train,
+        map_arrays(job.input.counts)["counts"],
+        int(job.wildcards.part),
+        job.settings.shards,
+        job.settings.buckets,
+        job.output.shard,
+    )
+
+
+run(main)

@@ -1,0 +1,12 @@
+"""Download the encoder if need be, and keep its tokenizer."""
+
+from bertgrams.corpus.pieces import PieceTokenizer
+from bertgrams.hub import model_folder
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    PieceTokenizer.from_model(model_folder(job.settings.name)).save(job.output.tokenizer)
+
+
+run(main)

@@ -1,0 +1,12 @@
+"""Download the judge if need be."""
+
+from bertgrams.hub import describe_model
+from bertgrams.storage import write_json
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    write_json(job.output.judge, describe_model(job.settings.judge))
+
+
+run(main)

@@ -1,0 +1,18 @@
+"""The numbers of Figure 6."""
+
+from bertgrams.analysis.curves import curves
+from bertgrams.evaluation.diversity import distinctness
+from bertgrams.tables import write_csv, write_lines
+from bertgrams.workflow.job import Job, run
+
+CAPTION = (
+    "Figure 6. Diversity of samples drawn during training; n-grams are pooled over the samples."
+)
+
+
+def main(job: Job) -> None:
+    write_csv(job.output.table, curves(job.input.policies, job.input.test, distinctness))
+    write_lines(job.output.caption, [CAPTION])
+
+
+run(main)

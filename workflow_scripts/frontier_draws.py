@@ -1,0 +1,30 @@
+"""Measure independent draws from one policy, or from the test split."""
+
+import zlib
+
+import numpy as np
+
+from bertgrams.corpus.splits import read_pieces
+from bertgrams.evaluation.draws import data_draws, measure_draws, policy_draws
+from bertgrams.evaluation.perplexity import Judge
+from bertgrams.policy.files import load_policy
+from bertgrams.reward.scorer import Scorer
+from bertgrams.storage import read_json, write_json
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    sweep, size, model = job.settings.frontier, job.settings.samples, job.wildcards.model
+    rng = np.random.default_rng([job.settings.seed, zlib.crc32(model.encode())])
+    if model == "data":
+        draws = data_draws(read_pieces(job.input.source), sweep.draws, size, rng)
+    else:
+        policy, facts = load_policy(job.input.source, **job.hardware)
+        temperatures = sorted({*sweep.temperatures, facts.get("temperature", 1.0)})
+        draws = policy_draws(policy, temperatures, sweep.draws, size, rng)
+    scorer = Scorer.load(job.input.index.parent, **job.hardware)
+    judge = Judge(**read_json(job.input.judge), **job.hardware)
+    write_json(job.output.draws, measure_draws(draws, scorer, judge))
+
+
+run(main)

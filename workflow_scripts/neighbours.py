@@ -1,0 +1,16 @@
+"""Tables 1 and 2."""
+
+from bertgrams.analysis.neighbours import neighbour_tables
+from bertgrams.reward.encoder import Encoder
+from bertgrams.tables import write_csv
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    encoder, wanted = Encoder.pinned(job.input.encoder, **job.hardware), job.settings.neighbours
+    tables = neighbour_tables(encoder, job.input.shards, job.input.train, **vars(wanted))
+    write_csv(job.output.table1, tables[0])
+    write_csv(job.output.table2, tables[1])
+
+
+run(main)

@@ -1,0 +1,14 @@
+"""Settle the encoder's revision and the layer's number."""
+
+from dataclasses import asdict
+
+from bertgrams.reward.encoder_spec import pin_encoder
+from bertgrams.storage import write_json
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    write_json(job.output.encoder, asdict(pin_encoder(**vars(job.settings.encoder))))
+
+
+run(main)

@@ -1,0 +1,16 @@
+"""Put the parts together as an index."""
+
+from bertgrams.reward.publishing import publish_index
+from bertgrams.storage import read_json
+from bertgrams.tables import write_lines
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    encoder, corpus = read_json(job.input.encoder), read_json(job.input.report)
+    folder, chosen = job.output.stamp.parent, vars(job.settings.index)
+    fingerprint = publish_index(folder, vars(job.input), encoder, corpus, **chosen)
+    write_lines(job.output.stamp, [fingerprint])
+
+
+run(main)

@@ -1,0 +1,30 @@
+"""Gather the results in one page."""
+
+import json
+
+import yaml
+
+from bertgrams.analysis.report import write_report
+from bertgrams.analysis.timings import stage_timings
+from bertgrams.reward.index_folder import read_manifest
+from bertgrams.tables import write_csv
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    write_csv(job.output.timings, stage_timings(job.output.page.parent / "benchmarks"))
+    settings = json.loads(job.identity)["settings"]
+    write_report(
+        job.output.page,
+        {path.stem: path for path in [*job.input.tables, job.input.long_range, job.output.timings]},
+        list(zip(job.input.figures, job.input.captions, strict=True)),
+        job.input.samples,
+        {
+            "corpus": job.settings.corpus,
+            "index": read_manifest(job.input.index.parent),
+            "settings": yaml.safe_dump(settings, allow_unicode=True, default_flow_style=None),
+        },
+    )
+
+
+run(main)

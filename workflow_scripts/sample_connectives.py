@@ -1,0 +1,20 @@
+"""Collect the two-clause sentences of Figure 2."""
+
+from bertgrams.analysis.clause_pairs import halve
+from bertgrams.analysis.connectives import mine_clauses
+from bertgrams.analysis.discofuse import read_discofuse
+from bertgrams.corpus.pieces import PieceTokenizer
+from bertgrams.corpus.sources import read_records
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    reading, tokenizer = job.settings.reading, PieceTokenizer.load(job.input.tokenizer)
+    if job.settings.source == "discofuse":
+        found = read_discofuse(job.input.corpus, reading.encoding)
+    else:
+        found = mine_clauses(read_records(job.input.corpus, reading, True), reading.language)
+    halve(found, job.settings.sentences, job.settings.seed, tokenizer, vars(job.output))
+
+
+run(main)

@@ -1,0 +1,22 @@
+"""Draw sentences of the one length that Figure 1 uses."""
+
+from bertgrams.corpus.pieces import PieceTokenizer
+from bertgrams.corpus.sampling import draw_of_length
+from bertgrams.corpus.sources import read_records
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    reading, wanted = job.settings.reading, job.settings.perturbation
+    draw_of_length(
+        read_records(job.input.corpus, reading, pieces=True),
+        PieceTokenizer.load(job.input.tokenizer),
+        wanted.length,
+        wanted.sentences,
+        reading.language,
+        job.settings.seed,
+        job.output.sentences,
+    )
+
+
+run(main)

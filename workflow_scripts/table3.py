@@ -1,0 +1,32 @@
+"""Sample each policy, and judge it beside test sentences."""
+
+import numpy as np
+
+from bertgrams.corpus.pieces import PieceTokenizer
+from bertgrams.corpus.splits import read_pieces
+from bertgrams.evaluation.perplexity import Judge
+from bertgrams.evaluation.table3 import table3_row
+from bertgrams.policy.decoding import sample
+from bertgrams.policy.files import load_policy
+from bertgrams.reward.bleu import BleuTable
+from bertgrams.storage import map_arrays, read_json
+from bertgrams.tables import write_csv, write_lines
+from bertgrams.workflow.job import Job, run
+
+
+def main(job: Job) -> None:
+    tokenizer = PieceTokenizer.load(job.input.tokenizer)
+    bleu = BleuTable.from_arrays(map_arrays(job.input.bleu))
+    judge = Judge(**read_json(job.input.judge), **job.hardware)
+    data = read_pieces(job.input.test, stop=job.settings.samples)
+    # As many samples as there are test sentences, since diversity falls with their number.
+    policies = (load_policy(path, **job.hardware)[0] for path in job.input.policies)
+    drawn = [sample(p, len(data), np.random.default_rng(job.settings.seed)) for p in policies]
+    rows = []
+    for path, samples in zip(job.output.samples, [*drawn, data], strict=True):
+        write_lines(path, tokenizer.decode(samples))
+        rows.append({"model": path.stem} | table3_row(samples, tokenizer, judge, bleu))
+    write_csv(job.output.table, rows)
+
+
+run(main)
