@@ -1,4 +1,4 @@
-"""BERT as a Teacher: from a corpus to an index, trained generators, and the paper's results."""
+# BERT as a Teacher: from a corpus to an index, trained generators, and the paper's results.
 
 from snakemake.utils import min_version
 

@@ -50,7 +50,7 @@ pretrain:
 rl:  # the paper's recipe, for the `ours` and `n-gram` rows
   steps: 150
   batch: 64
-  learning_rate: 0.0002  # with beta, from the sweep in docs/method.md
+  learning_rate: 0.00006  # with beta, from the sweep in docs/method.md
   beta: 0.0065  # entropy weight: lower collapses sooner, higher turns to noise
   alpha: 0.75  # the entropy weight at position t is beta * t ** -alpha
   bertgram_weight: 0.25  # in `ours`; BLEU has the rest

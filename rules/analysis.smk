@@ -1,4 +1,4 @@
-"""What the embeddings and the reward can see: Tables 1 and 2, Figures 1 to 3."""
+# What the embeddings and the reward can see: Tables 1 and 2, Figures 1 to 3.
 
 
 CONNECTIVES = "results/fit/connectives"
@@ -40,7 +40,14 @@ rule sample_for_perturbation:
     resources:
         **needs(1500, lambda _: 10 + CORPORA["main"].tokens_read / 5e6),
     params:
-        **stage("sample_for_perturbation", "reading", "perturbation", "seed", content=lambda _: CORPORA["main"].fingerprint, sources=lambda _: {"corpus": CORPORA["main"].files}),
+        **stage(
+            "sample_for_perturbation",
+            "reading",
+            "perturbation",
+            "seed",
+            content=lambda _: CORPORA["main"].fingerprint,
+            sources=lambda _: {"corpus": CORPORA["main"].files},
+        ),
     shell:
         RUN_STAGE
 
@@ -81,9 +88,20 @@ rule sample_connectives:
         "results/benchmarks/sample_connectives.tsv"
     threads: 1
     resources:
-        **needs(1000 + SETTINGS.long_range.sentences / 500, lambda _: 10 + CORPORA["connectives"].tokens_read / 5e6),
+        **needs(
+            1000 + SETTINGS.long_range.sentences / 500,
+            lambda _: 10 + CORPORA["connectives"].tokens_read / 5e6,
+        ),
     params:
-        **stage("sample_connectives", "reading", "seed", "long_range.source", "long_range.sentences", content=lambda _: CORPORA["connectives"].fingerprint, sources=lambda _: {"corpus": CORPORA["connectives"].files}),
+        **stage(
+            "sample_connectives",
+            "reading",
+            "seed",
+            "long_range.source",
+            "long_range.sentences",
+            content=lambda _: CORPORA["connectives"].fingerprint,
+            sources=lambda _: {"corpus": CORPORA["connectives"].files},
+        ),
     shell:
         RUN_STAGE
 
@@ -105,9 +123,22 @@ rule figure2:
         "results/benchmarks/figure2.tsv"
     threads: THREADS
     resources:
-        **needs(2500 + SETTINGS.long_range.sentences / 300, 10 + SETTINGS.long_range.sentences / 2000, gpu=True),
+        **needs(
+            2500 + SETTINGS.long_range.sentences / 300,
+            10 + SETTINGS.long_range.sentences / 2000,
+            gpu=True,
+        ),
     params:
-        **stage("figure2", "device", "precision", "seed", "index.gamma", "long_range.source", "long_range.reach", corpus=CORPORA["connectives"].label),
+        **stage(
+            "figure2",
+            "device",
+            "precision",
+            "seed",
+            "index.gamma",
+            "long_range.source",
+            "long_range.reach",
+            corpus=CORPORA["connectives"].label,
+        ),
     shell:
         RUN_STAGE
 

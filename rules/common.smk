@@ -1,4 +1,4 @@
-"""Checked settings, and how a rule calls its script."""
+# Checked settings, and how a rule calls its script.
 
 import os
 import sys

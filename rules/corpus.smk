@@ -1,4 +1,4 @@
-"""Models are fetched on the submit host; the corpus becomes three splits of word pieces."""
+# Models are fetched on the submit host; the corpus becomes three splits of word pieces.
 
 
 rule fetch_encoder:
@@ -14,7 +14,11 @@ rule fetch_encoder:
     resources:
         **needs(1000, 30),
     params:
-        **stage("fetch_encoder", "encoder.name", content=lambda _: model_fingerprint(SETTINGS.encoder.name)),
+        **stage(
+            "fetch_encoder",
+            "encoder.name",
+            content=lambda _: model_fingerprint(SETTINGS.encoder.name),
+        ),
     shell:
         RUN_STAGE
 
@@ -57,6 +61,13 @@ rule sample:
     resources:
         **needs(1500, lambda _: 10 + CORPORA["main"].tokens_read / 5e6),
     params:
-        **stage("draw_splits", "reading", "sample", "seed", content=lambda _: [CORPORA[name].fingerprint for name in ("main", "held_out")], sources=lambda _: {name: CORPORA[name].files for name in ("main", "held_out")}),
+        **stage(
+            "draw_splits",
+            "reading",
+            "sample",
+            "seed",
+            content=lambda _: [CORPORA[name].fingerprint for name in ("main", "held_out")],
+            sources=lambda _: {name: CORPORA[name].files for name in ("main", "held_out")},
+        ),
     shell:
         RUN_STAGE

@@ -1,4 +1,4 @@
-"""Judging the policies: Table 3, and quality against diversity over temperatures."""
+# Judging the policies: Table 3, and quality against diversity over temperatures.
 
 
 TABLE3_POLICIES = ["ours", "n-gram", "ml"]
@@ -18,7 +18,11 @@ rule fetch_judge:
     resources:
         **needs(1000, 30),
     params:
-        **stage("fetch_judge", "evaluation.judge", content=lambda _: model_fingerprint(SETTINGS.evaluation.judge)),
+        **stage(
+            "fetch_judge",
+            "evaluation.judge",
+            content=lambda _: model_fingerprint(SETTINGS.evaluation.judge),
+        ),
     shell:
         RUN_STAGE
 
@@ -50,7 +54,11 @@ rule table3:
 rule frontier_draws:
     """Independent draws from one policy at each temperature, or from the test split."""
     input:
-        source=lambda w: f"{MAIN}/test.parquet" if w.model == "data" else f"results/policies/{w.model}.safetensors",
+        source=lambda w: (
+            f"{MAIN}/test.parquet"
+            if w.model == "data"
+            else f"results/policies/{w.model}.safetensors"
+        ),
         index=INDEX,
         judge=JUDGE,
     output:
@@ -61,7 +69,11 @@ rule frontier_draws:
         "results/benchmarks/frontier_draws.{model}.tsv"
     threads: THREADS
     resources:
-        **needs(lambda w: 3500 + 150 * millions(w), 10 + SETTINGS.frontier.draws * len(SETTINGS.frontier.temperatures), gpu=True),
+        **needs(
+            lambda w: 3500 + 150 * millions(w),
+            10 + SETTINGS.frontier.draws * len(SETTINGS.frontier.temperatures),
+            gpu=True,
+        ),
     params:
         **stage("frontier_draws", "device", "precision", "seed", "frontier", "evaluation.samples"),
     shell:
@@ -71,7 +83,9 @@ rule frontier_draws:
 rule frontier:
     """Means and intervals over the draws, and each policy's margin over tempered ML."""
     input:
-        draws=expand("results/frontier/{model}.json", model=[*ANCHORED_RUNS, *TABLE3_POLICIES, "data"]),
+        draws=expand(
+            "results/frontier/{model}.json", model=[*ANCHORED_RUNS, *TABLE3_POLICIES, "data"]
+        ),
     output:
         table="results/frontier.csv",
         samples="results/samples/frontier.txt",

@@ -1,4 +1,4 @@
-"""From the training split to an index. The analyses reuse these with other corpora and K."""
+# From the training split to an index. The analyses reuse these with other corpora and K.
 
 
 rule forecast:
@@ -39,7 +39,13 @@ rule embed:
     resources:
         **needs(2500, lambda w: 5 + 30 * millions(w) / CORPORA[w.corpus].shards, gpu=True),
     params:
-        **stage("embed", "device", "precision", shards=lambda w: CORPORA[w.corpus].shards, buckets=lambda w: CORPORA[w.corpus].buckets),
+        **stage(
+            "embed",
+            "device",
+            "precision",
+            shards=lambda w: CORPORA[w.corpus].shards,
+            buckets=lambda w: CORPORA[w.corpus].buckets,
+        ),
     shell:
         RUN_STAGE
 
@@ -57,7 +63,10 @@ rule cluster:
         "results/benchmarks/cluster.{corpus}.k{k}.{part}.tsv"
     threads: 1
     resources:
-        **needs(lambda w: 1200 + 3200 * millions(w) / CORPORA[w.corpus].buckets, lambda w: 10 + 0.05 * millions(w)),
+        **needs(
+            lambda w: 1200 + 3200 * millions(w) / CORPORA[w.corpus].buckets,
+            lambda w: 10 + 0.05 * millions(w),
+        ),
     params:
         **stage("cluster", "seed", buckets=lambda w: CORPORA[w.corpus].buckets),
     shell:
@@ -119,7 +128,11 @@ rule calibrate:
         "results/benchmarks/calibrate.k{k}.tsv"
     threads: THREADS
     resources:
-        **needs(lambda w: min(2500 + 100 * millions(w), 8000), lambda w: min(10 + 5 * millions(w), 60), gpu=True),
+        **needs(
+            lambda w: min(2500 + 100 * millions(w), 8000),
+            lambda w: min(10 + 5 * millions(w), 60),
+            gpu=True,
+        ),
     params:
         **stage("calibrate", "device", "precision", "seed"),
     shell:

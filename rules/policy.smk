@@ -1,4 +1,4 @@
-"""The generator: teacher forcing, then REINFORCE. Checkpoints outlive their jobs."""
+# The generator: teacher forcing, then REINFORCE. Checkpoints outlive their jobs.
 
 
 wildcard_constraints:
@@ -54,7 +54,14 @@ rule ml:
     resources:
         **needs(lambda w: 1500 + 30 * millions(w), lambda w: 15 + 20 * millions(w), gpu=True),
     params:
-        **stage("teacher_forcing", "device", "precision", "seed", "policy", pretrain=SETTINGS.pretrain.model_dump() | {"steps": None}),
+        **stage(
+            "teacher_forcing",
+            "device",
+            "precision",
+            "seed",
+            "policy",
+            pretrain=SETTINGS.pretrain.model_dump() | {"steps": None},
+        ),
     shell:
         RUN_STAGE
 
@@ -72,7 +79,11 @@ rule rl:
         "results/benchmarks/rl.{arm}.tsv"
     threads: THREADS
     resources:
-        **needs(lambda w: 2500 + 150 * millions(w), 10 + SETTINGS.rl.steps * SETTINGS.rl.batch / 2000, gpu=True),
+        **needs(
+            lambda w: 2500 + 150 * millions(w),
+            10 + SETTINGS.rl.steps * SETTINGS.rl.batch / 2000,
+            gpu=True,
+        ),
     params:
         **stage("reinforce", "device", "precision", "seed", recipe=arm_recipe),
     shell:
@@ -93,8 +104,18 @@ rule anchored:
         "results/benchmarks/anchored.{anchored}.tsv"
     threads: THREADS
     resources:
-        **needs(lambda w: 2500 + 150 * millions(w), 10 + SETTINGS.anchored.steps * SETTINGS.anchored.batch / 2000, gpu=True),
+        **needs(
+            lambda w: 2500 + 150 * millions(w),
+            10 + SETTINGS.anchored.steps * SETTINGS.anchored.batch / 2000,
+            gpu=True,
+        ),
     params:
-        **stage("reinforce", "device", "precision", seed=lambda w: SETTINGS.seed + int(w.anchored.partition("-")[2] or 0), recipe=SETTINGS.anchored.model_dump(exclude={"runs"})),
+        **stage(
+            "reinforce",
+            "device",
+            "precision",
+            seed=lambda w: SETTINGS.seed + int(w.anchored.partition("-")[2] or 0),
+            recipe=SETTINGS.anchored.model_dump(exclude={"runs"}),
+        ),
     shell:
         RUN_STAGE

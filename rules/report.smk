@@ -1,7 +1,9 @@
-"""The training curves, the drawing of every figure, and the page that holds them all."""
+# The training curves, the drawing of every figure, and the page that holds them all.
 
 
-CURVE_POLICIES = expand("results/policies/{name}.safetensors", name=["pretrained", "ours", "n-gram"])
+CURVE_POLICIES = expand(
+    "results/policies/{name}.safetensors", name=["pretrained", "ours", "n-gram"]
+)
 FIGURES = [f"figure{n}" for n in range(1, 7)]
 
 
@@ -117,6 +119,10 @@ rule report:
     resources:
         **needs(1000, 5),
     params:
-        **stage("report", settings=SETTINGS.model_dump(exclude={"corpus", "held_out"}), corpus=CORPORA["main"].label),
+        **stage(
+            "report",
+            settings=SETTINGS.model_dump(exclude={"corpus", "held_out"}),
+            corpus=CORPORA["main"].label,
+        ),
     shell:
         RUN_STAGE

@@ -28,8 +28,9 @@ def main(job: Job) -> None:
     caption = (
         f"Figure 2. {total:,} real sentences (source: {source}) against as many fakes with "
         "exchanged second clauses. A position below the line p = 0.05 is inconclusive, which is "
-        f"not evidence of no effect. For whole sentences, BERT-grams give d = {grams['effect']:.2f} "
-        f"and AUC {grams['auc']:.3f}; BLEU gives d = {bleu['effect']:.2f} and AUC {bleu['auc']:.3f}."
+        f"not evidence of no effect. For whole sentences, BERT-grams give d = "
+        f"{grams['effect']:.2f} and AUC {grams['auc']:.3f}; BLEU gives d = {bleu['effect']:.2f} "
+        f"and AUC {bleu['auc']:.3f}."
     )
     write_lines(job.output.caption, [caption])
 

@@ -6,17 +6,23 @@ from typing import TYPE_CHECKING, Any
 from bertgrams.errors import BertgramsError
 
 if TYPE_CHECKING:
+    from bertgrams.evaluation.comparison import evaluate
     from bertgrams.reward.results import TextScore, TokenScore
     from bertgrams.reward.scorer import Scorer
 
-__all__ = ["BertgramsError", "Scorer", "TextScore", "TokenScore"]
+__all__ = ["BertgramsError", "Scorer", "TextScore", "TokenScore", "evaluate"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that the Snakefile and `--help` never wait for torch.
-_MODULES = {"Scorer": "scorer", "TextScore": "results", "TokenScore": "results"}
+_MODULES = {
+    "Scorer": "reward.scorer",
+    "TextScore": "reward.results",
+    "TokenScore": "reward.results",
+    "evaluate": "evaluation.comparison",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'bertgrams' has no attribute {name!r}")
-    return getattr(import_module(f"bertgrams.reward.{_MODULES[name]}"), name)
+    return getattr(import_module(f"bertgrams.{_MODULES[name]}"), name)

@@ -4,15 +4,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from bertgrams.errors import BertgramsError
+
 
 def choose_device(name: str = "auto") -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name.startswith("cuda") and not torch.cuda.is_available():
+        raise BertgramsError(f"device: '{name}' was asked for, but torch sees no GPU")
     return torch.device(name)
 
 
 def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     """bf16 only where the hardware multiplies it natively: emulated, it is slower than fp32."""
+    if precision not in ("auto", "bf16", "fp32"):
+        raise BertgramsError(f"precision must be auto, bf16 or fp32, not '{precision}'")
     if precision != "auto":
         return {"bf16": torch.bfloat16, "fp32": torch.float32}[precision]
     if device.type == "cuda":
@@ -28,13 +34,15 @@ class FrozenLinear:
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         self.bias = bias
         self.prepacked = weight.device.type == "cpu" and torch.backends.mkldnn.is_available()
+        if self.prepacked and weight.dtype == torch.bfloat16:
+            self.prepacked = torch.ops.mkldnn._is_mkldnn_bf16_supported()
         self.weight = weight.contiguous()  # [out, in]
         if self.prepacked:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 512)
 
     def __call__(self, x: Tensor, gelu: bool = False) -> Tensor:
         if self.prepacked:
-            activation = ("gelu", [], "none") if gelu else ("none", [], "")
-            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, *activation)
+            kind, variant = ("gelu", "none") if gelu else ("none", "")
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, kind, [], variant)
         y = functional.linear(x, self.weight, self.bias)
         return functional.gelu(y) if gelu else y

@@ -3,13 +3,13 @@
 import codecs
 import difflib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from bertgrams.errors import BertgramsError
+from bertgrams.workflow.home import workflow_root
 
 Count = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
@@ -17,12 +17,6 @@ Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Paths = str | list[str]
-
-
-def workflow_root() -> Path:
-    """The folder with the Snakefile: inside the installed package, or the checkout."""
-    package = Path(__file__).parent
-    return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
 
 
 class Section(BaseModel):

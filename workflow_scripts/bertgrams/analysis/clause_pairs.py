@@ -74,8 +74,8 @@ def halve(
     train, tested = drawn[::2], _partnered(drawn[1::2])
     if len(tested) < 2 * FEWEST_PAIRS:
         raise BertgramsError(
-            f"Figure 2 needs {FEWEST_PAIRS} pairs of English sentences with the same connective, and "
-            f"found {len(tested) // 2}. Give a larger `long_range.corpus`."
+            f"Figure 2 needs {FEWEST_PAIRS} pairs of English sentences with the same connective, "
+            f"and found {len(tested) // 2}. Give a larger `long_range.corpus`."
         )
     write_arrays(paths["counts"], {"counts": _write(paths["train"], train, tokenizer)})
     _write(paths["clauses"], tested, tokenizer)

@@ -32,7 +32,7 @@ def draw(paint: Painter, height: float, table: Path, caption: str, *files: Path)
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph")  # a script that the bundled font lacks
         figure = Figure(figsize=(WIDTH, sum(heights)), layout="constrained")
-        body, foot = figure.subfigures(2, height_ratios=heights)
+        body, foot = figure.subfigures(2, height_ratios=heights, squeeze=False)[:, 0]
         words = {"token": str, "nearest_sentence": str}
         paint(body, pd.read_csv(table, keep_default_na=False, na_values="", dtype=words))
         foot.text(0.01, 0.92, "\n".join(lines), va="top", fontsize=8)

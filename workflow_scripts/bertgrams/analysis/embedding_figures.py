@@ -66,8 +66,9 @@ def granularity(figure: SubFigure, table: pd.DataFrame) -> None:
     # The longest seen words stand for the content words; the CSV has every token.
     seen = tokens[rewards.max(axis=1) > 0].str.len().nlargest(max(1, 12 // len(rewards.columns)))
     shown = table[table.position.isin(seen.index)].sort_values(["position", "k"])
+    shown = shown.rename(columns={"nearest_sentence": "source"})
     lines = [
-        f"{row.token:<12} K={row.k:<3} {row.reward:.2f}  {textwrap.shorten(row.nearest_sentence, 92)}"
+        f"{row.token:<12} K={row.k:<3} {row.reward:.2f}  {textwrap.shorten(row.source, 92)}"
         for row in shown.itertuples()
     ]
     heading = "token        K   reward  corpus sentence nearest to the token's BERT-gram"

@@ -18,16 +18,16 @@ from bertgrams.errors import BertgramsError
 STANDARD_INPUT = Path("-")
 MAX_EXPANSION = 200  # prose compresses about 4 to 1
 MIN_CHARACTERS_CHECKED = 20_000_000
-_OPENERS: dict[str, Callable[[Path], Any]] = {
+_OPENERS: dict[str, Callable[[Any], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": lambda path: pa.input_stream(path, compression="zstd"),
+    ".zst": lambda file: pa.input_stream(file, compression="zstd"),
 }
 
 
-def expansion_limit(path: Path) -> int:
-    return max(MIN_CHARACTERS_CHECKED, MAX_EXPANSION * path.stat().st_size)
+def expansion_limit(compressed_bytes: int) -> int:
+    return max(MIN_CHARACTERS_CHECKED, MAX_EXPANSION * compressed_bytes)
 
 
 def too_compressed(path: Path) -> BertgramsError:
@@ -40,10 +40,13 @@ def too_compressed(path: Path) -> BertgramsError:
 def read_lines(path: Path, encoding: str, pieces: bool = False) -> Iterator[str]:
     """Lines with their ends. With `pieces`, an overlong line comes in parts cut after a space."""
     opener = _OPENERS.get(path.suffix.lower())
-    remaining, number, rest = expansion_limit(path) if opener else sys.maxsize, 0, ""
+    size, number, rest = 0, 0, ""
+    codec = "utf-8-sig" if encoding == "utf-8" else encoding
     try:
-        raw = sys.stdin.buffer if path == STANDARD_INPUT else (opener or _open)(path)
-        with io.TextIOWrapper(raw, "utf-8-sig" if encoding == "utf-8" else encoding) as file:
+        with (
+            sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb") as raw,
+            io.TextIOWrapper(opener(raw) if opener else raw, codec) as file,
+        ):
             while line := rest + file.readline(MAX_TEXT_CHARACTERS - len(rest)):
                 number, rest = number + 1, ""
                 if len(line) == MAX_TEXT_CHARACTERS and not line.endswith("\n"):
@@ -54,7 +57,8 @@ def read_lines(path: Path, encoding: str, pieces: bool = False) -> Iterator[str]
                     cut = line.rfind(". ") + 2 if ". " in line else line.rfind(" ") + 1
                     if cut > len(line) // 2:
                         line, rest = line[:cut], line[cut:]
-                if (remaining := remaining - len(line)) < 0:
+                # Against the bytes read so far, so that a bomb is refused at its start.
+                if opener and (size := size + len(line)) > expansion_limit(raw.tell()):
                     raise too_compressed(path)
                 if "\0" in line:
                     raise UnicodeError("it holds NUL characters, as UTF-16 and binary files do")
@@ -66,7 +70,3 @@ def read_lines(path: Path, encoding: str, pieces: bool = False) -> Iterator[str]
         ) from None
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise BertgramsError(f"{path}: cannot be read: {error}") from None
-
-
-def _open(path: Path) -> io.BufferedReader:
-    return path.open("rb")

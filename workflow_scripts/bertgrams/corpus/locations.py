@@ -19,7 +19,7 @@ FORMATS = {
     ".ndjson": "jsonl",
     ".parquet": "parquet",
 }
-_NOT_READ = {".json", ".zip", ".tar", ".tgz", ".7z", ".pdf", ".doc", ".docx", ".xls", ".xlsx"}
+NOT_READ = {".json", ".zip", ".tar", ".tgz", ".7z", ".pdf", ".doc", ".docx", ".xls", ".xlsx"}
 _HUB = "hf://datasets/"
 
 
@@ -28,7 +28,7 @@ def _suffix(path: Path) -> str:
 
 
 def format_of(path: Path) -> str:
-    if (suffix := _suffix(path)) in _NOT_READ:
+    if (suffix := _suffix(path)) in NOT_READ:
         raise BertgramsError(
             f"{path}: {suffix} is not read; save it as one of {', '.join(FORMATS)}"
         )

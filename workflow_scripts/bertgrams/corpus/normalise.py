@@ -60,7 +60,8 @@ class Normalised:
             return spans
         first = np.minimum(spans[:, 0], len(self.text) - 1)
         last = np.maximum(spans[:, 1] - 1, first)
-        return np.stack([self.origin[first, 0], self.origin[last, 1]], axis=1)
+        ends = np.where(spans[:, 1] > spans[:, 0], self.origin[last, 1], self.origin[first, 0])
+        return np.stack([self.origin[first, 0], ends], axis=1)
 
     def replace(self, pattern: re.Pattern[str], replacement: Replacement) -> None:
         texts, origins, done = [], [], 0
@@ -69,7 +70,9 @@ class Normalised:
             if new == match[0]:
                 continue
             if self.origin is None:
-                self.origin = np.arange(len(self.text), dtype=np.int32)[:, None] + np.int32([0, 1])
+                self.origin = np.arange(len(self.text), dtype=np.int32)[:, None] + np.arange(
+                    2, dtype=np.int32
+                )
             start, end = match.span()
             texts += [self.text[done:start], new]
             origins += [self.origin[done:start], _align(match[0], new, self.origin[start:end])]

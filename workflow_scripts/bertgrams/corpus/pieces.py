@@ -61,9 +61,6 @@ class PieceTokenizer:
         found = self.backend.encode_batch_fast(led, add_special_tokens=False)
         return Ragged.of([encoding.ids for encoding in found])
 
-    def piece(self, piece_id: int) -> str:
-        return self.backend.id_to_token(piece_id)
-
     def decode(self, pieces: Ragged) -> list[str]:
         """Readable text. Judged text all goes through here: spacing and case move perplexity."""
         texts = self.backend.decode_batch(pieces.tolist(), skip_special_tokens=False)

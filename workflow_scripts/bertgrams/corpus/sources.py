@@ -103,8 +103,8 @@ def _csv_records(path: Path, reading: "Reading", pieces: bool) -> Iterator[Recor
             yield _record(path, "", row[column], row.get(document) if document else None)
     except csv.Error as error:
         raise BertgramsError(
-            f"{path}: line {skipped + reader.line_num}: {error}. A text that holds {delimiter!r} or "
-            "a quote must stand in double quotes, with its own quotes doubled."
+            f"{path}: line {skipped + reader.line_num}: {error}. A text that holds {delimiter!r} "
+            "or a quote must stand in double quotes, with its own quotes doubled."
         ) from None
 
 
@@ -152,7 +152,7 @@ def _jsonl_records(path: Path, reading: "Reading", pieces: bool) -> Iterator[Rec
 
 def parquet_rows(path: Path, columns: list[str]) -> Iterator[dict[str, Any]]:
     """Rows of the named columns, refused if the file expands beyond the limit."""
-    remaining = expansion_limit(path)
+    remaining = expansion_limit(path.stat().st_size)
     # Read as dictionaries, so that one huge repeated value is measured before it is multiplied.
     file = pq.ParquetFile(path, read_dictionary=columns, buffer_size=1 << 20, pre_buffer=False)
     if sum(g["total_byte_size"] for g in file.metadata.to_dict()["row_groups"]) > remaining:

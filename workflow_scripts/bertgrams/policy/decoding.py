@@ -104,7 +104,7 @@ def decode(
     policy: Policy,
     lengths: np.ndarray,
     rng: np.random.Generator,
-    how: Decoding = Decoding(),  # noqa: B008
+    how: Decoding = Decoding(),
     prompt: Sequence[int] = (),
 ) -> Ragged:
     """One sentence of each length. Each begins with the pieces of `prompt`, which count."""

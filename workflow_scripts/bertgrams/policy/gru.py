@@ -102,8 +102,10 @@ class Policy(nn.Module):
         pieces = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            tables = map(torch.from_numpy, (pieces, counts[pieces], np.bincount(corpus.lengths)))
-            return cls(*tables, **architecture)  # type: ignore[misc]
+            words, uses, lengths = map(
+                torch.from_numpy, (pieces, counts[pieces], np.bincount(corpus.lengths))
+            )
+            return cls(words, uses, lengths, **architecture)
 
     @property
     def device(self) -> torch.device:

@@ -16,7 +16,8 @@ def bigram_walks(real: Ragged, rng: np.random.Generator) -> Ragged:
     counts = np.bincount(real.ids)
     first, last = np.cumsum(counts) - counts, real.position == real.lengths[real.sentence] - 1
     at = np.tile(real.starts, 4)  # many walks end too soon or too late
-    walk, steps, walks = np.arange(len(at)), [], []
+    walk, walks = np.arange(len(at)), []
+    steps: list[np.ndarray] = []
     while len(at) and len(steps) <= real.lengths.max():
         words = real.ids[at]
         steps.append(words)

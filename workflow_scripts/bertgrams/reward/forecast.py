@@ -24,7 +24,7 @@ def forecast(
     seconds = tokens * (OTHER_WORK + 2 * held_out_share) / rate
     index = np.minimum(counts, k).sum() * vector + tokens * OTHER_BYTES_PER_TOKEN
     return (
-        f"{tokens:,} tokens to embed. Expect about {tqdm.format_interval(seconds)} on this machine, "
-        f"{(tokens * vector + 3 * index) / 1e9:.2f} GB of working disk, and an index of "
-        f"{index / 1e9:.2f} GB."
+        f"{tokens:,} tokens to embed. Expect about {tqdm.format_interval(seconds)} on this "
+        f"machine, {(tokens * vector + 3 * index) / 1e9:.2f} GB of working disk, and an "
+        f"index of {index / 1e9:.2f} GB."
     )

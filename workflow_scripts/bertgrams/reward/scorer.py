@@ -14,6 +14,7 @@ import numpy as np
 from bertgrams.corpus.ragged import Ragged, budgeted
 from bertgrams.reward.encoder import Encoder
 from bertgrams.reward.encoder_spec import EncoderSpec
+from bertgrams.reward.explanation import Evidence, find_evidence
 from bertgrams.reward.index import Index
 from bertgrams.reward.misfit import Misfit, match
 from bertgrams.reward.probe import check_probe
@@ -91,6 +92,12 @@ class Scorer:
         """As `score`, but reading and yielding a batch at a time."""
         for batch in text_batches(texts):
             yield from self._results(batch, self.measure(batch))
+
+    def evidence(self, result: TextScore) -> list[Evidence | None]:
+        """For each token, the corpus sentence nearest to its BERT-gram, cut around the word."""
+        return find_evidence(
+            self.index, self.tokenizer, [token.bertgram for token in result.tokens]
+        )
 
     def measure(self, texts: Sequence[str]) -> Measured:
         pieces, sentences, spans = tokenise(texts, self.tokenizer, self.language)

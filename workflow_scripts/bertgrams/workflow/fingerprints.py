@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from bertgrams.storage import checksum, fingerprint
+from bertgrams.workflow.home import PACKAGE
 
-PACKAGE = Path(__file__).parents[1]
 MAX_BYTES_HASHED = 256 << 20
 # These cannot change a result: settings are tracked by value, and the rest only report or launch.
 _UNTRACKED = {"settings", "progress", "errors", "workflow.job"}

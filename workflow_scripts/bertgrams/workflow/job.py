@@ -56,7 +56,7 @@ def _exit_with_parent(parent: int) -> None:
 
 
 def run(stage: Callable[[Job], None]) -> None:
-    """Read the job from standard input, as the rules send it: a line each for settings and files."""
+    """Read the job from standard input, as the rules send it: a line of settings, one of files."""
     threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
     declared, files = sys.stdin.readline(), json.loads(sys.stdin.readline())
     settings = json.loads(declared, object_hook=lambda values: SimpleNamespace(**values))

@@ -1,0 +1,37 @@
+"""Ways of spoiling a sentence, on word pieces. Each keeps its length, except the last two."""
+
+import numpy as np
+
+from bertgrams.corpus.ragged import Ragged
+
+
+def corrupted(real: Ragged, counts: np.ndarray, full_stop: int, seed: int) -> dict[str, Ragged]:
+    rng, sentences = np.random.default_rng(seed), real.tolist()
+    unigrams = iter(rng.choice(len(counts), 20 * len(real), p=counts / counts.sum()).tolist())
+
+    def substitute(s: list[int]) -> list[int]:
+        at = rng.integers(len(s))
+        return [*s[:at], next(piece for piece in unigrams if piece != s[at]), *s[at + 1 :]]
+
+    def swap(s: list[int]) -> list[int]:
+        at = rng.choice([n for n in range(len(s) - 1) if s[n] != s[n + 1]] or [0])
+        return [*s[:at], s[at + 1], s[at], *s[at + 2 :]]
+
+    def splice(s: list[int]) -> list[int]:
+        half, wanted = len(s) // 2, len(s) - len(s) // 2
+        donors = (sentences[n][-wanted:] for n in rng.integers(len(sentences), size=1000))
+        return s[:half] + next(end for end in donors if len(end) == wanted and end != s[half:])
+
+    def stops(s: list[int]) -> list[int]:
+        return s[: len(s) // 2] + [full_stop] * (len(s) - len(s) // 2)
+
+    def delete(s: list[int]) -> list[int]:
+        at = rng.integers(len(s))
+        return s[:at] + s[at + 1 :]
+
+    def insert(s: list[int]) -> list[int]:
+        at = rng.integers(len(s))
+        return [*s[:at], next(unigrams), *s[at:]]
+
+    ways = substitute, swap, splice, stops, delete, insert
+    return {way.__name__: Ragged.of([way(s) for s in sentences]) for way in ways}

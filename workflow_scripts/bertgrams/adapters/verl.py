@@ -1,0 +1,27 @@
+"""A reward function for verl, which calls it once for each sample, from a pool of threads."""
+
+import os
+from functools import cache
+from typing import Any
+
+from bertgrams.adapters.reward import Reward
+from bertgrams.errors import BertgramsError
+
+_reward = cache(Reward)
+
+
+def compute_score(
+    data_source: Any = None,
+    solution_str: str = "",
+    ground_truth: Any = None,
+    extra_info: Any = None,
+    index: str | None = None,
+    kind: str = "guarded",
+    **_: Any,
+) -> float:
+    """The index comes from verl's `reward_kwargs`, or from the variable BERTGRAMS_INDEX."""
+    if not (index := index or os.environ.get("BERTGRAMS_INDEX")):
+        raise BertgramsError(
+            "set BERTGRAMS_INDEX, or `index` in reward_kwargs, to an index's folder"
+        )
+    return _reward(index, kind)([solution_str])[0]

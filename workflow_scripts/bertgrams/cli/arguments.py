@@ -1,0 +1,158 @@
+"""Every command's arguments. This imports nothing slow, so that `--help` answers at once."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+from bertgrams import __version__
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def seed(text: str) -> int:
+    if int(text) < 0:
+        raise ArgumentTypeError("must not be negative")
+    return int(text)
+
+
+def _reading(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("reading files")
+    group.add_argument("--column", help="the text's column in CSV, JSON Lines or Parquet")
+    group.add_argument("--encoding", help="default: utf-8")
+    group.add_argument("--layout", choices=["auto", "lines", "wrapped"], help="of plain text")
+
+
+def _hardware(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", help="auto (default), cpu or cuda")
+    parser.add_argument("--precision", choices=["auto", "bf16", "fp32"])
+
+
+def _index(parser: ArgumentParser) -> None:
+    parser.add_argument("index", type=Path, metavar="INDEX")
+    parser.add_argument("--encoder", help="where the index's encoder is now, if it has moved")
+    _hardware(parser)
+    _reading(parser)
+
+
+def _format(parser: ArgumentParser, piped: str) -> None:
+    parser.set_defaults(piped=piped)
+    note = f"default: a table on a terminal, else {piped}"
+    parser.add_argument("--format", choices=["table", "csv", "jsonl"], help=note)
+
+
+def _fit(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "corpus", nargs="+", metavar="CORPUS", help="files, folders, globs, hf://datasets/..., or -"
+    )
+    add("-o", "--output", type=Path, required=True, metavar="INDEX")
+    add(
+        "--held-out",
+        nargs="+",
+        metavar="PATH",
+        help="text to calibrate on; default: some of CORPUS",
+    )
+    add("--encoder", help="a model on the Hugging Face hub, or a folder; default: DistilBERT")
+    add("--layer", help="a number, `last`, or `auto` (default): two thirds of the way up")
+    add("-k", "--k", help="BERT-grams for each word; default: 100")
+    add("--gamma", help="the kernel's bandwidth; default: set from the data")
+    add("--max-sentences", type=count, metavar="N", help="fit on a random sample")
+    add("--language", help="for the sentence splitter; default: en")
+    add("--seed", type=seed)
+    add("--configfile", type=Path, metavar="FILE", help="any other settings, as in config.yaml")
+    add("--work", type=Path, metavar="FOLDER", help="for the stages' files; default: INDEX.work")
+    add("--clean", action="store_true", help="remove those files once the index is written")
+    add("-j", "--jobs", type=count, metavar="N", help="default: every core")
+    add("--profile", help="a Snakemake profile, such as profiles/slurm")
+    _hardware(parser)
+    _reading(parser)
+
+
+def _score(parser: ArgumentParser) -> None:
+    _index(parser)
+    parser.add_argument(
+        "files", nargs="*", default=["-"], metavar="FILE", help="default: - (standard input)"
+    )
+    parser.add_argument("--no-tokens", action="store_true", help="leave tokens out of JSON Lines")
+    _format(parser, "jsonl")
+
+
+def _explain(parser: ArgumentParser) -> None:
+    _index(parser)
+    parser.add_argument("text", metavar="TEXT", help="the text itself, a file, or -")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="write a page instead")
+
+
+def _evaluate(parser: ArgumentParser) -> None:
+    _index(parser)
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="one generator's samples in each")
+    add("--real", metavar="FILE", help="real text to compare with; default: the index's own")
+    add("--references", metavar="FILE", help="one for each sample, in order, for ROUGE")
+    add("--size", type=count, metavar="N", help="samples in each row; default: as many as all have")
+    add("--judge", help="the model for perplexity, or `none`; default: GPT-2")
+    add("--seed", type=seed, default=0)
+    _format(parser, "csv")
+
+
+def _generate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--policy",
+        type=Path,
+        default=Path("results/policies/anchored.safetensors"),
+        help="default: %(default)s",
+    )
+    add("-n", "--count", type=count, default=10, metavar="N", help="sentences; default: 10")
+    add("--prompt", default="", help="the words that each sentence begins with")
+    add("--length", type=count, metavar="N", help="word pieces to write; default: as in the corpus")
+    add("--seed", type=seed, default=0)
+    add("--temperature", type=float, metavar="T", help="default: the policy's own")
+    add("--top-n", type=count, metavar="N", help="draw among the N likeliest pieces")
+    add("--top-p", type=float, metavar="P", help="nucleus sampling")
+    add("--greedy", dest="beam", action="store_const", const=1)
+    add("--beam", type=count, metavar="WIDTH", help="search for the likeliest sentence")
+    add("--block-ngrams", type=count, metavar="N", help="repeat no n-gram of this size")
+    add("--rare-weight", type=float, default=0.0, metavar="W", help="favour rare words; try 2")
+    ranking = parser.add_mutually_exclusive_group().add_argument
+    ranking("--best-of", type=count, metavar="N", help="keep the most typical of N samples")
+    ranking(
+        "--mutual-information",
+        type=count,
+        metavar="N",
+        help="keep, of N samples, the one that owes most to the prompt",
+    )
+    add(
+        "--index",
+        type=Path,
+        default=Path("results/index"),
+        help="for --best-of; default: %(default)s",
+    )
+    _hardware(parser)
+
+
+def _info(parser: ArgumentParser) -> None:
+    parser.add_argument("index", type=Path, metavar="INDEX")
+    parser.add_argument("--json", action="store_true", help="print the manifest")
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        "bertgrams", description="How much does this text read like my corpus, token by token?"
+    )
+    parser.add_argument("--version", action="version", version=f"bertgrams {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, declare, about in (
+        ("fit", _fit, "make an index of a corpus; run it again to resume"),
+        ("score", _score, "each text's typicality, reward and BLEU"),
+        ("explain", _explain, "each token's score, and the corpus sentence behind it"),
+        ("evaluate", _evaluate, "compare generators' samples with real text"),
+        ("generate", _generate, "write sentences with a policy that the workflow trained"),
+        ("info", _info, "check an index, and say what it holds"),
+    ):
+        declare(commands.add_parser(name, help=about, description=about))
+    commands.add_parser("run", help="run the paper's workflow here, with Snakemake's arguments")
+    return parser

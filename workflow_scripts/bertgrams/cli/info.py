@@ -1,0 +1,37 @@
+"""`bertgrams info`: check an index, and say what it holds."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+
+from bertgrams.reward.index_folder import OPTIONAL_PARTS, open_parts, read_manifest
+from bertgrams.tables import printable
+
+
+def describe(folder: Path) -> str:
+    manifest = read_manifest(folder)
+    parts, encoder, corpus = open_parts(folder, manifest), manifest["encoder"], manifest["corpus"]
+    revision = f" at {encoder['revision'][:8]}" if encoder["revision"] else ""
+    kept, dropped = (
+        ", ".join(f"{count:,} {name}" for name, count in corpus[key].items()) or "none"
+        for key in ("kept", "dropped")
+    )
+    sharing = "the BLEU table holds the corpus's 4-grams, from which text can be rebuilt"
+    if files := [f"{part}-*.parquet" for part in OPTIONAL_PARTS if part in parts]:
+        sharing += f". Whole sentences are in {' and '.join(files)}, which scoring does not need"
+    version, megabytes = manifest["bertgrams_index"], sum(map(len, parts.values())) / 1e6
+    grams, k, gamma = (manifest[name] for name in ("bertgrams", "k", "gamma"))
+    facts = {
+        "index": f"{folder} (format {version}, {megabytes:,.1f} MB)",
+        "encoder": f"{encoder['name']}{revision}, layer {encoder['layer']}",
+        "BERT-grams": f"{grams:,}, with K = {k} and γ = {gamma:g}",
+        "sentences": f"{kept} (fingerprint {corpus['fingerprint']})",
+        "dropped": dropped,
+        "if you share it": sharing,
+    }
+    return printable("\n".join(f"{name:>15}  {value}" for name, value in facts.items()))
+
+
+def main(args: Namespace) -> None:
+    description = describe(args.index)
+    print(json.dumps(read_manifest(args.index), indent=1) if args.json else description)

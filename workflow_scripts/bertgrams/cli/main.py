@@ -1,0 +1,34 @@
+"""The `bertgrams` command. Each subcommand is imported only when it is asked for."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from bertgrams.cli.arguments import build_parser
+from bertgrams.errors import BertgramsError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        if words[:1] == ["run"]:  # every other argument is Snakemake's, `--help` included
+            import_module("bertgrams.cli.run").main(words[1:])
+        args = build_parser().parse_args(words)
+        import_module("bertgrams.progress").show_log()
+        import_module(f"bertgrams.cli.{args.command}").main(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (BertgramsError, OSError) as error:
+        print(
+            "bertgrams:", import_module("bertgrams.tables").printable(str(error)), file=sys.stderr
+        )
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
