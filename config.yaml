@@ -63,6 +63,8 @@ anchored:  # the recipe that does not collapse; see docs/generation.md
   typicality_weight: 1.0
   credit_decay: 0.5  # a token shares its neighbours' rewards, fading by this at each position
   kl_weight: 0.4  # to the pretrained policy; lower trades variety for quality
+  anchor_temperature: 1.0
+  ngram_weight: 0.0
   ml_weight: 0.0  # teacher forcing on the corpus, mixed in
   frequency_weight: 1.0  # against overusing unigrams and bigrams
   coverage_weight: 0.0  # against overusing BERT-grams

@@ -1,6 +1,5 @@
 # Checked settings, and how a rule calls its script.
 
-import os
 import sys
 from pathlib import Path
 
@@ -54,3 +53,12 @@ def bucket_files(corpus, k):
 def millions(wildcards):
     """Of tokens in the job's corpus, from which its memory and time are worked out."""
     return CORPORA[wildcards.get("corpus", "main")].tokens / 1e6
+
+
+def arm_inputs(wildcards):
+    """The n-gram arm never sees BERT, so it does not wait for the index."""
+    return {"index": INDEX} if wildcards.arm == "ours" else {"bleu": f"{MAIN}/bleu.safetensors"}
+
+
+def arm_recipe(wildcards):
+    return SETTINGS.rl.model_dump() | ({} if wildcards.arm == "ours" else {"bertgram_weight": 0})

@@ -6,15 +6,6 @@ wildcard_constraints:
     anchored=r"anchored(-\d+)?",
 
 
-def arm_inputs(wildcards):
-    """The n-gram arm never sees BERT, so it does not wait for the index."""
-    return {"index": INDEX} if wildcards.arm == "ours" else {"bleu": f"{MAIN}/bleu.safetensors"}
-
-
-def arm_recipe(wildcards):
-    return SETTINGS.rl.model_dump() | ({} if wildcards.arm == "ours" else {"bertgram_weight": 0})
-
-
 rule pretrain:
     """The policy that the paper's RL starts from."""
     input:

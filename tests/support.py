@@ -52,7 +52,8 @@ def sentences(count, seed=0):
         if kind < 0.3:
             text += f"{rng.choice(CONNECTIVES)} {_clause(rng)}"
         elif kind < 0.4:
-            text = f'"I don\'t want the {rng.choice(THINGS)} {rng.choice(PLACES)}," {rng.choice(PEOPLE)} said'
+            wish = f"I don't want the {rng.choice(THINGS)} {rng.choice(PLACES)}"
+            text = f'"{wish}," {rng.choice(PEOPLE)} said'
         found[f"{text}."] = None
     return list(found)
 

@@ -96,7 +96,10 @@ def test_a_disk_that_fills_at_any_file_leaves_the_old_index(
         if left[0] < 0:
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    with monkeypatch.context() as patch, pytest.raises(BertgramsError, match="unchanged.*No space"):
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(BertgramsError, match=r"unchanged.*No space"),
+    ):
         patch.setattr("os.fsync", fsync)
         other.save(copy)
     assert contents(copy) == before

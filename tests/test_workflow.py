@@ -122,7 +122,8 @@ def test_a_bad_setting_fails_before_any_job(project, tmp_path, setting, message)
 
 
 def test_a_second_run_is_refused_only_while_the_first_is_alive(project):
-    code = "import pathlib, bertgrams.workflow.locking as l; l.claim_folder(pathlib.Path('results')); print(flush=True); input()"
+    code = "import pathlib, bertgrams.workflow.locking as locking;"
+    code += "locking.claim_folder(pathlib.Path('results')); print(flush=True); input()"
     arguments = "run", "results/fit/main/forecast.txt", *SETTINGS
     with subprocess.Popen(
         [sys.executable, "-c", code], cwd=project, stdin=subprocess.PIPE, stdout=subprocess.PIPE

@@ -29,20 +29,26 @@ def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
 
 
 class FrozenLinear:
-    """A linear layer for inference. On a CPU, oneDNN holds its weight ready in blocked form."""
+    """A linear layer for inference, with its weight held in the form that multiplies fastest.
+
+    With AVX-512 that is oneDNN's blocked form. Without it, torch's own product is a sixth faster.
+    """
 
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         self.bias = bias
-        self.prepacked = weight.device.type == "cpu" and torch.backends.mkldnn.is_available()
-        if self.prepacked and weight.dtype == torch.bfloat16:
-            self.prepacked = torch.ops.mkldnn._is_mkldnn_bf16_supported()
-        self.weight = weight.contiguous()  # [out, in]
-        if self.prepacked:
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 512)
+        self.prepacked = (
+            weight.device.type == "cpu"
+            and torch.backends.mkldnn.is_available()
+            and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        )
+        if self.prepacked:  # `weight` is [out, in]
+            self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 512)
+        else:
+            self.weight = weight.T.contiguous().T
 
     def __call__(self, x: Tensor, gelu: bool = False) -> Tensor:
         if self.prepacked:
             kind, variant = ("gelu", "none") if gelu else ("none", "")
             return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, kind, [], variant)
         y = functional.linear(x, self.weight, self.bias)
-        return functional.gelu(y) if gelu else y
+        return torch.ops.aten.gelu_(y) if gelu else y

@@ -106,6 +106,8 @@ class Anchored(Section):
     typicality_weight: Weight
     credit_decay: Share
     kl_weight: Weight
+    anchor_temperature: Weight
+    ngram_weight: Weight
     ml_weight: Weight
     frequency_weight: Weight
     coverage_weight: Weight

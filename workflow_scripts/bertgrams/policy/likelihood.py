@@ -82,7 +82,8 @@ def train_likelihood(
         if training.step % interval == 0 or training.step == steps:
             speed = len(batch.ids) / (time.perf_counter() - started)
             _check(training, held_out, {"loss": loss, "tokens_per_second": speed})
-        note = f"held-out loss {facts.get('best_loss', math.nan):.3f}"
+        note = f"loss {loss:.3f}"
+        note += f", held-out {facts['best_loss']:.3f}" if "best_loss" in facts else ""
         if not steps:  # the end is not known; this is the soonest that it can come
             checks = training.step // interval + settings.patience - facts["setbacks"]
             progress.total, note = checks * interval, f"longer while it improves; {note}"

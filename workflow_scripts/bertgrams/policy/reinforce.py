@@ -39,7 +39,7 @@ def reinforce_step(
 
     choices = policy(samples)
     loss = policy_gradient_loss(choices, samples, returns)
-    with torch.set_grad_enabled(weights.beta > 0):
+    with torch.set_grad_enabled(weights.beta > 0 or weights.anchor_temperature != 1):
         entropy = choices.entropy()  # [N]
         damping = torch.from_numpy((samples.position + 1.0) ** -weights.alpha).to(entropy)
     loss = loss - weights.beta * (damping * entropy).sum() / batch  # equation 8
@@ -47,7 +47,9 @@ def reinforce_step(
         with torch.no_grad():
             anchored = anchor(samples)
         divergence = choices.divergence(anchored)
-        loss = loss + weights.kl_weight * divergence.sum() / batch
+        # Up to a constant and a factor, this is the divergence from the anchor at its temperature.
+        sharpened = divergence + (1 - weights.anchor_temperature) * entropy
+        loss = loss + weights.kl_weight * sharpened.sum() / batch
         record["kl"] = divergence.mean().item()
     if corpus and weights.ml_weight:
         real = corpus_batch(corpus, batch, training)

@@ -31,6 +31,8 @@ class Objective:
     frequency_weight: float = 0.0  # matching the corpus's unigrams and bigrams
     coverage_weight: float = 0.0  # matching its BERT-grams
     kl_weight: float = 0.0  # to the pretrained policy
+    anchor_temperature: float = 1.0
+    ngram_weight: float = 0.0
     ml_weight: float = 0.0
 
     @classmethod
@@ -81,7 +83,9 @@ class Rewards:
         shaped = self.bleu.shaped(samples)
         record = {"bleu": shaped.sum() / len(samples)}
         rewards, nearby = weights.bleu_weight * shaped, np.zeros(total)
-        if self.scorer:
+        if self.scorer and (
+            weights.bertgram_weight or weights.typicality_weight or weights.coverage_weight
+        ):
             grams, kernel, surprise = self.scorer.measure_pieces(samples)
             record |= {"bertgram": samples.means(kernel).mean(), "surprise": surprise.mean()}
             rewards += weights.bertgram_weight * kernel / samples.lengths[samples.sentence]
@@ -92,6 +96,10 @@ class Rewards:
         returns = rewards_to_go(samples, rewards)
         if nearby.any():
             returns += shared_with_neighbours(samples, nearby, weights.credit_decay)
+        if weights.ngram_weight:
+            for n, (at, _, _) in enumerate(self.bleu.lookup(samples), 1):
+                for back in range(n if n in (2, 3) else 0):
+                    returns[at - back] += weights.ngram_weight
         if weights.frequency_weight:
             for n, (at, rows, _) in zip((1, 2), self.bleu.lookup(samples), strict=False):
                 excess = overuse(rows, self.bleu.totals[n - 1], state, f"{n}-grams", total)

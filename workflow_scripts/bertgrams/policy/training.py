@@ -1,6 +1,7 @@
 """What every training loop shares: the update, the record and the checkpoint."""
 
 import math
+import os
 import time
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from bertgrams.policy.files import load_tensors, save_tensors
 from bertgrams.policy.gru import Policy
 from bertgrams.progress import log
 
-SECONDS_BETWEEN_CHECKPOINTS = 30.0
+SECONDS_BETWEEN_CHECKPOINTS = float(os.environ.get("BERTGRAMS_CHECKPOINT_SECONDS", 30))
 SNAPSHOT_SAMPLES = 600
 MAX_GRADIENT_NORM = 1.0
 

@@ -1,0 +1,27 @@
+# `make` builds Table 3 and prints it. `make test` runs the tests. Each sets up .venv first.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: table test test-slow lint
+
+table: .venv/installed
+	$(BIN)/snakemake -j8 results/table3.csv
+	@$(BIN)/python -c "import pandas; print(pandas.read_csv('results/table3.csv').round(2).to_string(index=False))"
+
+test: .venv/installed
+	$(BIN)/pytest -n 2 --dist loadfile
+
+test-slow: .venv/installed
+	$(BIN)/pytest -m slow
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/python tests/lint_workflow.py
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.txt --editable ".[dev,cluster,trl]"
+	touch $@

@@ -1,0 +1,55 @@
+"""What the timed rows share: two fitted indexes, text that nothing has seen yet, and a clock."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from bertgrams import Scorer
+from bertgrams.corpus.ragged import Ragged
+
+REPEATS = 3
+
+
+@dataclass
+class Bench:
+    scorer: Scorer
+    folder: Path
+    corpus: Ragged  # the training split's size and kind
+    unseen: Any  # an iterator of sentences; each is handed out once
+    judge: str
+    rows: list[dict] = field(default_factory=list)
+
+    def fresh(self, count: int) -> list[str]:
+        texts = list(islice(self.unseen, count))
+        if len(texts) < count:
+            raise SystemExit("the corpus is too small to time on fresh text; lower --sentences")
+        return texts
+
+    def seconds(self, work: Callable[[], Any]) -> float:
+        started = time.perf_counter()
+        work()
+        if self.scorer.encoder.device.type == "cuda":
+            torch.cuda.synchronize()
+        return time.perf_counter() - started
+
+    def per_text(self, count: int, *works: Callable[[list[str]], Any]) -> list[float]:
+        """Median seconds a text, after a warm-up. Rivals take turns on the same fresh texts."""
+        rounds = []
+        for size in [min(count, 8)] + [count] * REPEATS:
+            texts = self.fresh(size)
+            rounds.append(
+                [self.seconds(lambda work=work, texts=texts: work(texts)) / size for work in works]
+            )
+        return [sorted(times)[REPEATS // 2] for times in zip(*rounds[1:], strict=True)]
+
+    def record(
+        self, work: str, ours: float, peer: str = "", theirs: float | None = None, note: str = ""
+    ) -> None:
+        row = {"work": work, "seconds": ours, "peer": peer, "peer_seconds": theirs}
+        self.rows.append(row | {"times_faster": theirs and theirs / ours, "note": note})
+        print(self.rows[-1], flush=True)

@@ -1,0 +1,55 @@
+"""Small work, long texts, the adapters and the commands."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from bench import Bench
+
+from bertgrams.adapters import TRLReward
+from bertgrams.adapters.verl import compute_score
+from bertgrams.reward.index import Index
+from bertgrams.tables import write_lines
+
+
+def texts(bench: Bench) -> None:
+    scorer = bench.scorer
+    ours, alone = bench.per_text(
+        40,
+        lambda batch: [scorer.score(text) for text in batch],
+        lambda batch: [scorer.encoder.embed(scorer.tokenizer.encode([text])) for text in batch],
+    )
+    bench.record("score one warm sentence alone", ours, "the encoder's pass", alone)
+    reward, index = TRLReward(bench.folder / "large"), str(bench.folder / "large")
+    with ThreadPoolExecutor(16) as pool:
+        ways = {
+            "in paragraphs of 8": lambda batch: scorer.score(
+                " ".join(batch[n : n + 8]) for n in range(0, len(batch), 8)
+            ),
+            "in one document": lambda batch: scorer.score(" ".join(batch)),
+            "through TRL": lambda batch: reward(completions=batch),
+            "through verl, from 16 threads": lambda batch: list(
+                pool.map(partial(compute_score, None, index=index), batch)
+            ),
+        }
+        listed, *others = bench.per_text(128, scorer.score, *ways.values())
+    for name, seconds in zip(ways, others, strict=True):
+        bench.record(f"score a sentence {name}", seconds, "in a list", listed)
+
+
+def commands(bench: Bench) -> None:
+    index, samples = bench.folder / "large", bench.folder / "samples.txt"
+    megabytes = sum(path.stat().st_size for path in index.iterdir()) / 1e6
+    bench.record("open the index", bench.seconds(lambda: Index(index)), note=f"{megabytes:.0f} MB")
+    write_lines(samples, bench.fresh(600))
+    for name, arguments in {
+        "`--help`": ["--help"],
+        "`explain`, one sentence": ["explain", index, *bench.fresh(1)],
+        "`score`, 600 sentences": ["score", index, samples],
+        "`evaluate`, 600 sentences": ["evaluate", index, samples, "--judge", bench.judge],
+    }.items():
+        words = [sys.executable, "-m", "bertgrams", *arguments]
+        bench.record(
+            name, bench.seconds(partial(subprocess.run, words, check=True, capture_output=True))
+        )

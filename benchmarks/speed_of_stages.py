@@ -1,0 +1,170 @@
+"""Each stage beside its peer."""
+
+import copy
+import itertools
+
+import numpy as np
+import plain
+import torch
+from bench import Bench
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
+
+from bertgrams import Scorer
+from bertgrams.evaluation.perplexity import Judge
+from bertgrams.hardware import FrozenLinear
+from bertgrams.hub import model_folder
+from bertgrams.policy.files import place
+from bertgrams.policy.gru import Policy
+from bertgrams.policy.likelihood import likelihood_step
+from bertgrams.policy.reinforce import reinforce_step
+from bertgrams.policy.rewards import Objective, Rewards
+from bertgrams.policy.training import Training
+from bertgrams.reward.bleu import BleuTable
+from bertgrams.reward.kmeans import fit_word
+from bertgrams.settings import load_settings
+from bertgrams.storage import read_json
+
+
+def _stock(bench: Bench) -> plain.StockEncoder:
+    encoder = bench.scorer.encoder
+    return plain.StockEncoder(model_folder(encoder.spec.name), encoder.spec.layer, encoder.device)
+
+
+def scoring(bench: Bench) -> None:
+    scorer, small = bench.scorer, Scorer.load(bench.folder / "small")
+    fp32 = Scorer.load(bench.folder / "large", precision="fp32")
+    ours, held, smaller, stock = bench.per_text(
+        384, scorer.score, fp32.score, small.score, _stock(bench)
+    )
+    bench.record(
+        f"score a sentence, {scorer.encoder.dtype}",
+        ours,
+        "stock transformers, embedding only",
+        stock,
+    )
+    if scorer.encoder.dtype != torch.float32:
+        bench.record(
+            "score a sentence, torch.float32", held, "stock transformers, embedding only", stock
+        )
+    bench.record("score a sentence", ours, "the same, against a tenth of the corpus", smaller)
+
+
+def bert_score(bench: Bench) -> None:
+    from bert_score import BERTScorer
+
+    spec, references = bench.scorer.encoder.spec, bench.fresh(1000)
+    peer = BERTScorer(model_type=spec.name, num_layers=spec.layer, use_fast_tokenizer=True)
+    texts, (ours,) = bench.fresh(32), bench.per_text(256, bench.scorer.score)
+    theirs = bench.seconds(lambda: peer.score(texts, [references] * len(texts))) / len(texts)
+    bench.record("score a sentence", ours, "bert-score against 1,000 references", theirs)
+
+
+def encoder(bench: Bench) -> None:
+    model = bench.scorer.encoder
+    config = read_json(model_folder(model.spec.name) / "config.json")
+    width, inner = model.width, config.get("hidden_dim") or config["intermediate_size"]
+    x, weight = (torch.randn(n, width, device=model.device).to(model.dtype) for n in (2048, inner))
+    layer = FrozenLinear(weight)
+    best = min(bench.seconds(work) for work in [lambda: layer(x), lambda: x @ weight.T] * 20)
+    rate, pieces = 2 * len(x) * weight.numel() / best, model.tokenizer.encode(bench.fresh(1000))
+    # Only the products that are done: the last layer stops early for the two special tokens.
+    qkv, rest = 6 * width**2, 2 * width**2 + 4 * width * inner
+    work = (len(pieces.ids) + 2 * len(pieces)) * model.spec.layer * (qkv + rest) - 2 * len(
+        pieces
+    ) * rest
+    ours = bench.seconds(lambda: model.embed(pieces))
+    bench.record(
+        "embed 1,000 sentences",
+        ours,
+        "their matrix products alone",
+        work / rate,
+        f"{rate / 1e9:.0f} GFLOP/s",
+    )
+
+
+def clustering(bench: Bench) -> None:
+    pieces, k = bench.corpus[:6000], bench.scorer.index.manifest["k"]
+    vectors = bench.scorer.encoder.embed(pieces).half().cpu().numpy()
+    words = [vectors[pieces.ids == word] for word in np.flatnonzero(np.bincount(pieces.ids) > k)]
+    found: list[list[np.ndarray]] = []
+    with threadpool_limits(1):  # the workflow runs a job on each core
+        ours, theirs = (
+            bench.seconds(lambda fit=fit: found.append([fit(points) for points in words]))
+            for fit in (
+                lambda x: fit_word(x, k, 0),
+                lambda x: KMeans(k, random_state=0).fit(x.astype("f4")).cluster_centers_,
+            )
+        )
+    inertia = [
+        sum(cdist(x, c, "sqeuclidean").min(1).sum() for x, c in zip(words, own, strict=True))
+        for own in found
+    ]
+    bench.record(
+        f"cluster {len(words)} words, on one core",
+        ours,
+        "KMeans with defaults",
+        theirs,
+        f"inertia {inertia[0] / inertia[1] - 1:+.2%}",
+    )
+
+
+def bleu(bench: Bench) -> None:
+    from fast_bleu import BLEU
+
+    corpus, asked, fitted = (
+        bench.corpus[:100_000],
+        bench.scorer.tokenizer.encode(bench.fresh(5000)),
+        [],
+    )
+    references, candidates = (
+        [[*map(str, s)] for s in pieces.tolist()] for pieces in (corpus, asked)
+    )
+    ours, theirs = (
+        bench.seconds(lambda fit=fit: fitted.append(fit()))
+        for fit in (lambda: BleuTable.fit(corpus), lambda: BLEU(references, {"4": [0.25] * 4}))
+    )
+    bench.record(f"fit BLEU on {len(corpus):,} sentences", ours, "fast-bleu", theirs)
+    ours, theirs = (
+        bench.seconds(lambda: fitted[0].shaped(asked)),
+        bench.seconds(lambda: fitted[1].get_score(candidates)),
+    )
+    bench.record("BLEU of 5,000 sentences, shaped", ours, "fast-bleu, unshaped", theirs)
+
+
+def training(bench: Bench) -> None:
+    settings, corpus, rng = load_settings(), bench.corpus, np.random.default_rng(0)
+    policy = place(Policy.for_corpus(corpus, 0, **vars(settings.policy)), "auto", "auto")
+    run, rival = Training(policy, 2e-3, 0, None), copy.deepcopy(policy)
+    optimiser, batches = (
+        torch.optim.Adam(rival.parameters()),
+        (corpus[n : n + 128] for n in itertools.count(0, 128)),
+    )
+
+    def median(step) -> float:
+        return float(np.median([bench.seconds(step) for _ in range(5)]))
+
+    ours = median(lambda: likelihood_step(run, next(batches), 0))
+    theirs = median(lambda: plain.pretraining_step(rival, optimiser, next(batches)))
+    bench.record("a pretraining step of 128", ours, "a plain loop", theirs)
+    rewards = Rewards(Objective.of(vars(settings.rl)), bench.scorer.index.bleu, bench.scorer)
+    peer = plain.PlainReinforce(bench.scorer, _stock(bench), corpus[:50_000])
+    ours = median(lambda: reinforce_step(run, rewards, 128))
+    theirs = median(lambda: peer.step(rival, optimiser, rival.draw_lengths(128, rng)))
+    bench.record("an RL step of 128", ours, "a plain loop", theirs)
+
+
+def perplexity(bench: Bench) -> None:
+    judge, found = Judge(bench.judge), []
+    stock = plain.StockJudge(model_folder(bench.judge), judge.device)
+    ours, theirs = bench.per_text(
+        128, lambda t: found.append(judge.perplexity(t)), lambda t: found.append(stock(t))
+    )
+    bench.record(
+        "perplexity of a sentence",
+        ours,
+        "a plain padded loop",
+        theirs,
+        f"differs by {found[-2] / found[-1] - 1:+.2%}",
+    )

@@ -1,0 +1,92 @@
+"""Both cluster profiles, on a real SLURM on loopback."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from support import command, make_project
+
+SCRIPT = Path(__file__).with_name("slurm.sh")
+SETTINGS = "--configfile", "tiny.yaml"
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not shutil.which("slurmctld") or os.geteuid() != 0, reason="needs SLURM and root"
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def slurm(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("slurm")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
+        try:
+            subprocess.run([SCRIPT, "start", folder], check=True)
+            yield
+        finally:
+            subprocess.run([SCRIPT, "stop", folder], check=True)
+
+
+def jobs(states):
+    return subprocess.check_output(
+        ["squeue", "-h", f"--states={states}", "-o", "%i"], text=True
+    ).split()
+
+
+@pytest.mark.parametrize(
+    ("profile", "target", "options"),
+    [
+        (
+            "slurm",
+            "all",
+            "--slurm-status-command=squeue --slurm-no-account "
+            "--slurm-init-seconds-before-status-checks=2",
+        ),
+        ("cluster-generic", "results/index", ""),
+    ],
+)
+def test_a_cluster_gives_the_local_index_though_a_job_is_cancelled(
+    slurm, tmp_path, encoder_folder, judge_folder, profile, target, options
+):
+    local, cluster = (
+        make_project(tmp_path / name, encoder_folder, judge_folder) for name in ("local", "cluster")
+    )
+    command("run", "-j1", "results/index", *SETTINGS, cwd=local)
+    before, log = (
+        {state: len(jobs(state)) for state in ("COMPLETED", "CANCELLED")},
+        tmp_path / "log",
+    )
+    words = [
+        sys.executable,
+        "-m",
+        "bertgrams",
+        "run",
+        target,
+        f"--profile=profiles/{profile}",
+        *options.split(),
+    ]
+    with log.open("w") as output:
+        run = subprocess.Popen(
+            [*words, "--seconds-between-status-checks=2", *SETTINGS],
+            cwd=cluster,
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        while run.poll() is None and not (cluster / "results/logs/embed.main.0.log").exists():
+            time.sleep(0.05)
+        subprocess.run(["scancel", *jobs("RUNNING")[:1]], check=False)
+        assert run.wait(1800) == 0, log.read_text()[-5000:]
+    finally:
+        run.kill()
+    assert len(jobs("CANCELLED")) == before["CANCELLED"] + 1
+    assert len(jobs("COMPLETED")) >= before["COMPLETED"] + 8
+    manifests = [
+        (folder / "results/index/manifest.json").read_text() for folder in (local, cluster)
+    ]
+    assert manifests[0] == manifests[1]  # it holds the checksum of every file
