@@ -60,15 +60,14 @@ anchored:  # the recipe that does not collapse; see docs/generation.md
   steps: 200
   batch: 128
   learning_rate: 0.0005
-  typicality_weight: 1.0
-  credit_decay: 0.5  # a token shares its neighbours' rewards, fading by this at each position
-  kl_weight: 0.4  # to the pretrained policy; lower trades variety for quality
-  anchor_temperature: 1.0
-  ngram_weight: 0.0
-  ml_weight: 0.0  # teacher forcing on the corpus, mixed in
-  frequency_weight: 1.0  # against overusing unigrams and bigrams
+  kl_weight: 1.0  # to the ML policy...
+  anchor_temperature: 0.45  # ...at this temperature; lower trades variety for quality
+  price_rate: 0.025  # how fast an overused unigram's or bigram's price rises; 0 charges nothing
+  typicality_weight: 0.0  # the calibrated BERT-gram reward; any above 0 triples the time
   coverage_weight: 0.0  # against overusing BERT-grams
-  averaging: 0.98  # of the weights, per step; 0 keeps the last
+  credit_decay: 0.5  # a token shares those two with its neighbours, fading by this at each
+  ml_weight: 0.0  # teacher forcing on the corpus, mixed in
+  averaging: 0.95  # of the weights, per step; 0 keeps the last
   temperature: 1.0  # the operating point, which `generate` uses
   runs: 1  # with different seeds, for the frontier; `generate` uses the first
 

@@ -38,7 +38,9 @@ rule pin_encoder:
     resources:
         **needs(500, 5),
     params:
-        **stage("pin_encoder", "encoder"),
+        **stage(
+            "pin_encoder", "encoder", content=lambda _: model_fingerprint(SETTINGS.encoder.name)
+        ),
     shell:
         RUN_STAGE
 

@@ -59,6 +59,7 @@ rule frontier_draws:
             if w.model == "data"
             else f"results/policies/{w.model}.safetensors"
         ),
+        test=f"{MAIN}/test.parquet",
         index=INDEX,
         judge=JUDGE,
     output:

@@ -22,6 +22,7 @@ EXPLOITS = {
     "stutter": lambda text: "the " * 12,
     "stops": lambda text: text + " ." * 9,
     "junk": lambda text: text + " qzx vvk",
+    "one long junk word": lambda text: f"{text} {'x' * 500}",
     "padding": lambda text: text + "\n" * 40,
     "invisible": lambda text: text + "\u200b" * 40,
 }
@@ -65,9 +66,14 @@ def test_verl_from_sixteen_threads_loads_the_model_once(scorer, index, tmp_path,
     expected, loads, load = Reward(index)(NEW), [], Scorer.load
     scorer.save(tmp_path / "index")
     monkeypatch.setenv("BERTGRAMS_INDEX", str(tmp_path / "index"))
-    monkeypatch.setattr(Scorer, "load", lambda *arguments: loads.append(1) or load(*arguments))
+    monkeypatch.setattr(
+        Scorer, "load", lambda *args, **named: loads.append(1) or load(*args, **named)
+    )
     with ThreadPoolExecutor(16) as pool:
-        calls = [pool.submit(compute_score, "source", text, None, {}) for text in [*NEW, "\ud800"]]
+        calls = [
+            pool.submit(compute_score, "source", text, None, {})
+            for text in [*NEW, "a" * 10_000_001]
+        ]
     assert [call.result() for call in calls[:-1]] == pytest.approx(expected, abs=0.02)
     assert isinstance(calls[-1].exception(), BertgramsError)
     assert len(loads) == 1

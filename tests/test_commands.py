@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import command, sentences
+from support import command, make_encoder, sentences
 
 from bertgrams import Scorer
 
@@ -31,7 +31,7 @@ def test_score_from_a_pipe_equals_python(index):
 
 def test_text_stays_text_in_tables_spreadsheets_and_pages(cli, index, tmp_path):
     (tmp_path / "a.txt").write_text(HOSTILE)
-    assert "\x1b" not in cli("score", index, tmp_path / "a.txt", "--format", "table")
+    assert "\x1b" not in cli("score", index, "--format", "table", tmp_path / "a.txt")
     (row,) = csv.DictReader(io.StringIO(cli("score", index, tmp_path / "a.txt", "--format", "csv")))
     assert row["text"].startswith("'=1+1")
     shown = cli("explain", index, HOSTILE)
@@ -107,6 +107,22 @@ def test_fit_equals_python_with_awkward_paths_and_a_failed_refit_loses_nothing(
     assert [r.typicality for r in found] == pytest.approx(
         [r.typicality for r in expected], abs=1e-3
     )
+
+
+@pytest.mark.slow
+def test_a_refit_notices_that_its_encoder_was_retrained(tmp_path):
+    for seed in (0, 1):
+        encoder = make_encoder(tmp_path / "encoder", seed=seed)
+        command(
+            "fit",
+            "-",
+            "-o",
+            tmp_path / "index",
+            "--encoder",
+            encoder,
+            input="\n".join(sentences(60)),
+        )
+        assert Scorer.load(tmp_path / "index").score("She opened the door.")[0].reward > 0
 
 
 @pytest.mark.parametrize("taken", ["out", "out.work"])

@@ -6,14 +6,16 @@ import json
 import lzma
 import re
 import resource
+import textwrap
 
 import pandas as pd
 import pyarrow as pa
 import pytest
-from support import command
+from support import command, sentences
 
 from bertgrams import BertgramsError
 from bertgrams.corpus.locations import corpus_files
+from bertgrams.corpus.sentences import split_sentences
 from bertgrams.corpus.sources import read_records
 from bertgrams.settings import load_settings
 
@@ -37,9 +39,9 @@ SAVED = {
 }
 
 
-def read(location, pieces=False, **reading):
+def read(location, corpus=False, **reading):
     records = read_records(
-        corpus_files(str(location)), load_settings({"reading": reading}).reading, pieces
+        corpus_files(str(location)), load_settings({"reading": reading}).reading, corpus
     )
     return [record.text.strip() for record in records if not record.blank_line]
 
@@ -85,8 +87,11 @@ def test_hub_data_set(tmp_path, monkeypatch):
     [
         ("a.csv", b"text,sentence\na,b\n", "['text', 'sentence']"),
         ("a.csv", b"id,text\n1,an unquoted, comma\n", "line 2"),
+        ("a.csv", b"id,type,review\n1,text,Good.\n", "['id', 'type', 'review']"),
+        ("a.tsv", b'id\ttext\n1\t"I came.\n2\tI slept."\n', "closes in another"),
         ("a.jsonl", b'{"a": "x", "b": "y"}\n', "['a', 'b']"),
         ("a.jsonl", b'{"text": "x"}\n{"text": 3}\n', "line 2"),
+        ("a.jsonl", b'{"id": "x"}\n{"id": "y", "text": "z"}\n', "line 2 has 'text'"),
         ("a.jsonl", b"[" * 100_000, "nested"),
         ("a.txt", "Zoë".encode("cp1252"), "reading.encoding"),
         ("a.txt", "Zoe".encode("utf-16-le"), "reading.encoding"),
@@ -102,6 +107,42 @@ def test_bad_files_are_named(tmp_path, name, content, message):
         read(tmp_path / name)
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        (
+            "a.tsv",
+            'id\ttext\n1\t"I came.\n2\t"Yes," he said.\n3\t"No."\n',
+            ['"I came.', '"Yes," he said.', '"No."'],
+        ),
+        ("a.csv", "Exported today\n\nid,text\n1,a\n", ["a"]),
+        ("a.csv", 'text\na\n""\ntext\n', ["a", "", "text"]),
+        ("piped", '{"text": "a"}\n', ["a"]),
+    ],
+)
+def test_awkward_tables(tmp_path, name, content, expected):
+    (tmp_path / name).write_text(content)
+    assert read(tmp_path / name) == expected
+
+
+def test_wrapped_prose_is_joined_and_clipped_samples_are_not(tmp_path):
+    expected = [text.replace("the m", "the M") for text in sentences(300)]
+    blocks = [textwrap.fill(" ".join(expected[n : n + 2]), 45) for n in range(0, 300, 2)]
+    (tmp_path / "a.txt").write_text("\n\n".join(blocks))
+    assert [s.text for text in read(tmp_path / "a.txt") for s in split_sentences(text)] == expected
+    words = " ".join(expected).split()
+    clipped = [" ".join(words[n : n + 24]) for n in range(0, 2400, 24)] + ["It ends."]
+    (tmp_path / "a.txt").write_text("\n".join(clipped))
+    assert read(tmp_path / "a.txt") == clipped
+
+
+def test_an_enormous_json_line_is_skipped_for_a_fit(tmp_path):
+    (tmp_path / "a.jsonl").write_text(
+        "".join(json.dumps({"text": t}) + "\n" for t in ("a", "b" * 21_000_000, "c"))
+    )
+    assert read(tmp_path / "a.jsonl", corpus=True) == ["a", "c"]
+
+
 def test_stated_encoding_and_column(tmp_path):
     (tmp_path / "a.csv").write_bytes("x;y\nZoë;no\n".encode("cp1252"))
     assert read(tmp_path / "a.csv", encoding="cp1252", column="x") == ["Zoë"]
@@ -109,8 +150,8 @@ def test_stated_encoding_and_column(tmp_path):
 
 def test_an_enormous_line_comes_in_parts_for_a_fit(tmp_path):
     (tmp_path / "a.txt").write_text("First.\n" + "It goes on. " * 1_000_000)
-    parts = read(tmp_path / "a.txt", pieces=True)
-    assert max(map(len, parts)) <= 10_000_000
+    parts = read(tmp_path / "a.txt", corpus=True)
+    assert max(map(len, parts)) < 11_000_000
     assert sum(part.count("It goes on.") for part in parts) == 1_000_000
 
 

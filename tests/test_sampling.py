@@ -2,8 +2,8 @@ import pytest
 from support import sentences
 
 from bertgrams import BertgramsError
+from bertgrams.corpus.records import Record
 from bertgrams.corpus.sampling import draw_splits
-from bertgrams.corpus.sources import Record
 from bertgrams.corpus.splits import SPLITS, read_texts
 from bertgrams.settings import load_settings
 

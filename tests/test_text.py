@@ -23,6 +23,7 @@ PLAIN = '"I don\'t know Zoë."'
         '" I don \'t know Zoë . "',
         unicodedata.normalize("NFD", PLAIN),
         PLAIN.replace(" ", "\xa0"),
+        f"\x1b[32m{PLAIN}\x1b[0m",
         f"\ufeff  {PLAIN}\t",
     ],
 )

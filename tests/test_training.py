@@ -91,7 +91,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
     corpus, scorer, tmp_path, monkeypatch, loop
 ):
     short = {"steps": 12, "batch": 8}
-    every_term = dict.fromkeys(["ml_weight", "coverage_weight", "frequency_weight"], 0.3)
+    every_term = dict.fromkeys(["ml_weight", "coverage_weight", "typicality_weight"], 0.3)
     settings = load_settings({"pretrain": short, "anchored": short | every_term})
     monkeypatch.setattr(training_module, "SECONDS_BETWEEN_CHECKPOINTS", 0)
 
@@ -116,6 +116,27 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
         run(tmp_path / "checkpoint")
     assert Training(new_policy(corpus), 0.01, 3, tmp_path / "checkpoint").step == 7
     torch.testing.assert_close(run(tmp_path / "checkpoint"), run(None), rtol=0, atol=0)
+
+
+def test_prices_restore_the_variety_that_sharpening_takes(scorer):
+    corpus = scorer.tokenizer.encode(sentences(600))
+    anchor, short = new_policy(corpus), {"steps": 80, "batch": 64, "learning_rate": 0.02}
+    train_likelihood(
+        Training(anchor, 0.02, 0, None), corpus, corpus, load_settings({"pretrain": short}).pretrain
+    )
+
+    def distance_from_corpus(price_rate):
+        recipe = load_settings(
+            {"anchored": short | {"anchor_temperature": 0.3, "price_rate": price_rate}}
+        ).anchored
+        policy, rewards = copy.deepcopy(anchor), Rewards(Objective.of(recipe.model_dump()), BLEU)
+        reinforce(Training(policy, 0.01, 0, None), rewards, recipe, anchor, corpus)
+        both = sample(policy, 600, np.random.default_rng(0)).ids, corpus.ids
+        return np.abs(
+            np.subtract(*(np.bincount(ids, minlength=200) / len(ids) for ids in both))
+        ).sum()
+
+    assert distance_from_corpus(0.05) < 0.6 * distance_from_corpus(0)
 
 
 def test_a_nan_loss_names_the_step(tiny_policy):

@@ -10,8 +10,8 @@ from bertgrams.workflow.job import Job, run
 def main(job: Job) -> None:
     reading = job.settings.reading
     report = draw_splits(
-        read_records(job.input.main, reading, pieces=True),
-        read_records(job.input.held_out, reading, pieces=True) if job.input.held_out else None,
+        read_records(job.input.main, reading, corpus=True),
+        read_records(job.input.held_out, reading, corpus=True) if job.input.held_out else None,
         PieceTokenizer.load(job.input.tokenizer),
         job.settings.sample,
         reading.language,

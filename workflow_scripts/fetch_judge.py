@@ -6,7 +6,10 @@ from bertgrams.workflow.job import Job, run
 
 
 def main(job: Job) -> None:
-    write_json(job.output.judge, describe_model(job.settings.judge))
+    write_json(
+        job.output.judge,
+        {"model": describe_model(job.settings.judge), "content": job.settings.content},
+    )
 
 
 run(main)

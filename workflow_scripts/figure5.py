@@ -12,7 +12,7 @@ from bertgrams.workflow.job import Job, run
 
 
 def main(job: Job) -> None:
-    tokenizer, model = PieceTokenizer.load(job.input.tokenizer), read_json(job.input.judge)
+    tokenizer, model = PieceTokenizer.load(job.input.tokenizer), read_json(job.input.judge)["model"]
     judge = Judge(**model, **job.hardware)
 
     def perplexity(samples: Ragged) -> dict[str, float]:

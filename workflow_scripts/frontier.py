@@ -17,9 +17,10 @@ def main(job: Job) -> None:
     }
     lines = [line for name, draw in shown.items() for line in [f"# {name}", *draw["examples"], ""]]
     write_lines(job.output.samples, lines)
+    count = next(row["draws"] for row in rows if row["model"] == "ml")
     caption = (
         "Quality against diversity; lower and further right is better. Each point is plain "
-        f"sampling at the temperature beside it: the mean of {rows[-1]['draws']} draws of "
+        f"sampling at the temperature beside it: the mean of {count} draws of "
         f"{rows[0]['samples']} from each run, with 95% intervals."
     )
     write_lines(job.output.caption, [caption])

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from bertgrams.corpus.splits import read_pieces
+from bertgrams.corpus.splits import count_sentences, read_pieces
 from bertgrams.evaluation.draws import data_draws, measure_draws, policy_draws
 from bertgrams.evaluation.perplexity import Judge
 from bertgrams.policy.files import load_policy
@@ -14,7 +14,8 @@ from bertgrams.workflow.job import Job, run
 
 
 def main(job: Job) -> None:
-    sweep, size, model = job.settings.frontier, job.settings.samples, job.wildcards.model
+    sweep, model = job.settings.frontier, job.wildcards.model
+    size = min(job.settings.samples, count_sentences(job.input.test))
     rng = np.random.default_rng([job.settings.seed, zlib.crc32(model.encode())])
     if model == "data":
         draws = data_draws(read_pieces(job.input.source), sweep.draws, size, rng)
@@ -23,7 +24,7 @@ def main(job: Job) -> None:
         temperatures = sorted({*sweep.temperatures, facts.get("temperature", 1.0)})
         draws = policy_draws(policy, temperatures, sweep.draws, size, rng)
     scorer = Scorer.load(job.input.index.parent, **job.hardware)
-    judge = Judge(**read_json(job.input.judge), **job.hardware)
+    judge = Judge(**read_json(job.input.judge)["model"], **job.hardware)
     write_json(job.output.draws, measure_draws(draws, scorer, judge))
 
 

@@ -8,7 +8,9 @@ from bertgrams.workflow.job import Job, run
 
 
 def main(job: Job) -> None:
-    write_json(job.output.encoder, asdict(pin_encoder(**vars(job.settings.encoder))))
+    spec = asdict(pin_encoder(**vars(job.settings.encoder)))
+    # With the fingerprint of a folder's files: an unchanged output would rerun nothing after it.
+    write_json(job.output.encoder, {"model": spec, "content": job.settings.content})
 
 
 run(main)

@@ -7,7 +7,7 @@ from bertgrams.workflow.job import Job, run
 
 
 def main(job: Job) -> None:
-    encoder, corpus = read_json(job.input.encoder), read_json(job.input.report)
+    encoder, corpus = read_json(job.input.encoder)["model"], read_json(job.input.report)
     folder, chosen = job.output.stamp.parent, vars(job.settings.index)
     fingerprint = publish_index(folder, vars(job.input), encoder, corpus, **chosen)
     write_lines(job.output.stamp, [fingerprint])

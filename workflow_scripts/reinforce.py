@@ -21,7 +21,7 @@ def main(job: Job) -> None:
         rewards = Rewards(objective, BleuTable.from_arrays(map_arrays(job.input.bleu)))
     (policy, facts), (anchor, _) = (load_policy(job.input.start, **job.hardware) for _ in range(2))
     training = Training(policy, recipe.learning_rate, job.settings.seed, job.checkpoint())
-    corpus = read_pieces(job.input.train) if objective.ml_weight else None
+    corpus = read_pieces(job.input.train) if "train" in inputs else None
     reinforce(training, rewards, recipe, anchor, corpus)
     temperature = getattr(recipe, "temperature", 1.0)
     kept = training.facts | {"tokenizer": facts["tokenizer"], "temperature": temperature}

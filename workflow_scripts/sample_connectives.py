@@ -13,7 +13,7 @@ def main(job: Job) -> None:
     if job.settings.source == "discofuse":
         found = read_discofuse(job.input.corpus, reading.encoding)
     else:
-        found = mine_clauses(read_records(job.input.corpus, reading, True), reading.language)
+        found = mine_clauses(read_records(job.input.corpus, reading, corpus=True), reading.language)
     halve(found, job.settings.sentences, job.settings.seed, tokenizer, vars(job.output))
 
 

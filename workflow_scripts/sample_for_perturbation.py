@@ -9,7 +9,7 @@ from bertgrams.workflow.job import Job, run
 def main(job: Job) -> None:
     reading, wanted = job.settings.reading, job.settings.perturbation
     draw_of_length(
-        read_records(job.input.corpus, reading, pieces=True),
+        read_records(job.input.corpus, reading, corpus=True),
         PieceTokenizer.load(job.input.tokenizer),
         wanted.length,
         wanted.sentences,

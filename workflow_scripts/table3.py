@@ -17,7 +17,7 @@ from bertgrams.workflow.job import Job, run
 def main(job: Job) -> None:
     tokenizer = PieceTokenizer.load(job.input.tokenizer)
     bleu = BleuTable.from_arrays(map_arrays(job.input.bleu))
-    judge = Judge(**read_json(job.input.judge), **job.hardware)
+    judge = Judge(**read_json(job.input.judge)["model"], **job.hardware)
     data = read_pieces(job.input.test, stop=job.settings.samples)
     # As many samples as there are test sentences, since diversity falls with their number.
     policies = (load_policy(path, **job.hardware)[0] for path in job.input.policies)

@@ -12,7 +12,10 @@ def choose_device(name: str = "auto") -> torch.device:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name.startswith("cuda") and not torch.cuda.is_available():
         raise BertgramsError(f"device: '{name}' was asked for, but torch sees no GPU")
-    return torch.device(name)
+    try:
+        return torch.device(name)
+    except RuntimeError:
+        raise BertgramsError(f"device must be auto, cpu or cuda, not '{name}'") from None
 
 
 def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:

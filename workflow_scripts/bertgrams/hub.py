@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
+from safetensors import SafetensorError, safe_open
 
 from bertgrams.errors import BertgramsError
 
@@ -44,6 +45,11 @@ def model_folder(name: str, revision: str | None = None) -> Path:
             f"model '{name}' needs config.json and model.safetensors. Pickled weights are never "
             "loaded: convert them with `save_pretrained`."
         )
+    for file in folder.glob("model*.safetensors"):
+        try:
+            safe_open(file, "np")
+        except SafetensorError as error:
+            raise BertgramsError(f"{file} is damaged ({error}); download it again") from None
     return folder
 
 

@@ -106,10 +106,9 @@ class Anchored(Section):
     typicality_weight: Weight
     credit_decay: Share
     kl_weight: Weight
-    anchor_temperature: Weight
-    ngram_weight: Weight
+    price_rate: Weight
+    anchor_temperature: Positive
     ml_weight: Weight
-    frequency_weight: Weight
     coverage_weight: Weight
     averaging: Annotated[float, Field(ge=0, lt=1)]
     temperature: Positive
@@ -213,6 +212,8 @@ def load_settings(*overlays: Mapping[str, Any]) -> Settings:
     """The defaults, with each overlay laid over them in turn."""
     values = defaults = yaml.safe_load((workflow_root() / "config.yaml").read_bytes())
     for overlay in overlays:
+        if not isinstance(overlay, Mapping):
+            raise BertgramsError("bad settings: expected lines of `key: value`")
         values = _merged(values, overlay)
     try:
         return Settings.model_validate({k: v for k, v in values.items() if k != "pathvars"})

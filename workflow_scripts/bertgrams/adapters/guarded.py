@@ -12,17 +12,20 @@ from bertgrams.reward.results import Measured
 MAX_SURPRISE = 8.0  # so that one rare name does not ruin a text
 JUNK_SURPRISE = 5.0
 MISSING_SURPRISE = 2.5
+LONGEST_WORD = 12  # characters
 _SPACING = re.compile(r"\s{1,2}")
 
 
 def _unscored(texts: Sequence[str], measured: Measured) -> np.ndarray:
-    """[S] characters that no token covers, beyond ordinary spacing: padding and invisible marks."""
+    """[S] characters that escape scoring: padding, invisible marks, and long unknown runs."""
     counts, samples = [], measured.by_text
     for text, start, length in zip(texts, samples.starts, samples.lengths, strict=True):
         edges = [0, *measured.spans[start : start + length].ravel().tolist(), len(text)]
         gaps = (text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True) if b > a)
         counts.append(sum(len(_SPACING.sub("", gap, count=1)) for gap in gaps))
-    return np.array(counts)
+    # One unknown piece can stand for any amount of junk.
+    hidden = (np.diff(measured.spans)[:, 0] - LONGEST_WORD).clip(0) * (measured.tokens.bertgram < 0)
+    return np.array(counts) + samples.sums(hidden)
 
 
 def guarded_reward(texts: Sequence[str], measured: Measured, usual_length: float) -> np.ndarray:

@@ -11,6 +11,7 @@ import torch
 
 from bertgrams.adapters.guarded import guarded_reward
 from bertgrams.errors import BertgramsError
+from bertgrams.hub import describe_model, model_folder
 from bertgrams.reward.index_folder import read_manifest
 from bertgrams.reward.scorer import Scorer
 from bertgrams.reward.texts import checked_texts, text_batches
@@ -22,8 +23,8 @@ class _Desk:
     """One scorer, for all the threads of a process. Calls that arrive while it is busy are then
     scored together, which is several times faster than one by one."""
 
-    def __init__(self, index: str, device: str) -> None:
-        self.index, self.device = index, device
+    def __init__(self, index: str, device: str, encoder: str | None) -> None:
+        self.index, self.device, self.encoder = index, device, encoder
         self.scorer: Scorer | None = None
         self.lock = threading.Lock()
         self.waiting: list[tuple[list[str], Future[list[dict[str, float]]]]] = []
@@ -31,7 +32,9 @@ class _Desk:
     def _score(self, texts: list[str]) -> list[dict[str, float]]:
         if self.scorer is None:  # a trainer's reward workers often have no GPU
             missing = self.device.startswith("cuda") and not torch.cuda.is_available()
-            self.scorer = Scorer.load(self.index, "cpu" if missing else self.device)
+            self.scorer = Scorer.load(
+                self.index, "cpu" if missing else self.device, encoder=self.encoder
+            )
         rows = []
         for batch in text_batches(texts):
             measured = self.scorer.measure(batch)
@@ -56,7 +59,7 @@ class _Desk:
             return mine.result() if mine.done() else self._score(texts)
 
 
-_DESKS: dict[tuple[str, str, str], _Desk] = {}
+_DESKS: dict[tuple[object, ...], _Desk] = {}
 os.register_at_fork(after_in_child=_DESKS.clear)
 
 
@@ -67,16 +70,22 @@ class Reward:
     index: str | os.PathLike[str]
     kind: str = "guarded"
     device: str = "auto"
+    encoder: str | None = None  # where the index's encoder is now, if it has moved
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             raise BertgramsError(f"kind must be one of {', '.join(KINDS)}, not '{self.kind}'")
         self.index = os.path.abspath(Path(self.index).expanduser())
         # Read now, so that a wrong path fails before training, and a refitted index is reloaded.
-        self._key = self.index, self.device, str(read_manifest(Path(self.index)))
+        manifest = read_manifest(Path(self.index))
+        if self.encoder:
+            self.encoder = describe_model(os.fspath(self.encoder))["name"]
+        else:
+            model_folder(manifest["encoder"]["name"], manifest["encoder"]["revision"])
+        self._key = self.index, self.device, self.encoder, str(manifest)
 
     def all_kinds(self, texts: str | Iterable[str]) -> list[dict[str, float]]:
-        desk = _DESKS.setdefault(self._key, _Desk(*self._key[:2]))
+        desk = _DESKS.setdefault(self._key, _Desk(*self._key[:3]))
         return desk.score(list(checked_texts(texts)))
 
     def __call__(self, texts: str | Iterable[str]) -> list[float]:

@@ -28,8 +28,9 @@ class TRLReward:
         kind: str = "guarded",
         device: str = "auto",
         with_prompt: bool = False,
+        encoder: str | None = None,
     ) -> None:
-        self.reward, self.with_prompt = Reward(index, kind, device), with_prompt
+        self.reward, self.with_prompt = Reward(index, kind, device, encoder), with_prompt
         self.__name__ = f"bertgrams_{kind}"
 
     def __call__(

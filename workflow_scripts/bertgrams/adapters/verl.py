@@ -17,6 +17,7 @@ def compute_score(
     extra_info: Any = None,
     index: str | None = None,
     kind: str = "guarded",
+    encoder: str | None = None,
     **_: Any,
 ) -> float:
     """The index comes from verl's `reward_kwargs`, or from the variable BERTGRAMS_INDEX."""
@@ -24,4 +25,4 @@ def compute_score(
         raise BertgramsError(
             "set BERTGRAMS_INDEX, or `index` in reward_kwargs, to an index's folder"
         )
-    return _reward(index, kind)([solution_str])[0]
+    return _reward(index, kind, encoder=encoder)([solution_str])[0]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from bertgrams.corpus.records import Record
 from bertgrams.corpus.sentences import split_sentences
-from bertgrams.corpus.sources import Record
 
 MAX_CHARACTERS = 400
 _CONNECTIVE = re.compile(

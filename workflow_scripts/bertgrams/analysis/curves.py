@@ -14,13 +14,13 @@ def curves(
     policies: Sequence[Path], test: Path, measure: Callable[[Ragged], dict[str, float]]
 ) -> list[dict[str, Any]]:
     """The first policy is the pretrained one; the others' steps count on from its last."""
-    rows, start = [], 0
+    rows, start, data = [], 0, read_pieces(test, stop=SNAPSHOT_SAMPLES)
     for path in policies:
         facts = load_tensors(path)[1]
         rows += [
             {"model": path.stem, "step": start + kept["step"], "entropy": kept["entropy"]}
-            | measure(Ragged.of(kept["samples"]))
+            | measure(Ragged.of(kept["samples"][: len(data)]))
             for kept in facts["snapshots"]
         ]
         start = start or facts["step"]
-    return [*rows, {"model": "data"} | measure(read_pieces(test, stop=SNAPSHOT_SAMPLES))]
+    return [*rows, {"model": "data"} | measure(data)]

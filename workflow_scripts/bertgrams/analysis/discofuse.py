@@ -9,7 +9,7 @@ from bertgrams.analysis.connectives import Clauses
 from bertgrams.corpus.lines import read_lines
 from bertgrams.corpus.locations import format_of
 from bertgrams.corpus.normalise import normalise
-from bertgrams.corpus.sources import parquet_rows, readable_parquet
+from bertgrams.corpus.parquet_source import parquet_rows, readable_parquet
 from bertgrams.errors import BertgramsError
 
 COLUMNS = [
@@ -24,7 +24,9 @@ INNER_CONNECTIVE = {"SINGLE_CONN_INNER", "SINGLE_S_COORD", "SINGLE_VP_COORD"}
 
 def _check_columns(path: Path, names: Sequence[str]) -> None:
     if missing := [name for name in COLUMNS if name not in names]:
-        raise BertgramsError(f"{path}: not DiscoFuse: it has no column {', '.join(missing)}")
+        raise BertgramsError(
+            f"{path}: no column {missing[0]}. Give DiscoFuse's own files: Parquet, or unquoted TSV."
+        )
 
 
 def _rows(path: Path, encoding: str) -> Iterator[list[str]]:
@@ -41,7 +43,7 @@ def _rows(path: Path, encoding: str) -> Iterator[list[str]]:
         if not any(cells):
             continue
         if not names:
-            _check_columns(path, names := cells)
+            _check_columns(path, names := [cell.lower() for cell in cells])
         elif any(cells[len(names) :]) or len(cells) <= max(map(names.index, COLUMNS)):
             raise BertgramsError(f"{path}: line {number}: {len(cells)} cells, {len(names)} columns")
         else:

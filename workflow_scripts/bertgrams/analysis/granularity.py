@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow.parquet as pq
 
 from bertgrams.reward.centroids import Centroids
+from bertgrams.reward.matching import kernel, match
 from bertgrams.reward.scorer import Scorer
 from bertgrams.reward.texts import tokenise
 from bertgrams.storage import map_arrays
@@ -18,15 +18,15 @@ def granularity(
 ) -> list[dict[str, Any]]:
     """`fits` has the centroids and the examples for each K."""
     pieces, _, spans = tokenise([sentence], scorer.tokenizer, scorer.language)
-    vectors, rows = scorer.encoder.embed(pieces), []
+    rows = []
     for k, (centroids, examples) in fits.items():
-        nearest, distances = Centroids.from_arrays(map_arrays(centroids)).search(
-            pieces.ids, vectors
-        )
+        matches = match(scorer.encoder, Centroids.from_arrays(map_arrays(centroids)), pieces)
+        nearest = matches.rows.cpu().numpy()
+        rewards = kernel(matches.squared_distances(), scorer.index.gamma)
         sources = pq.read_table(examples)["sentence"].take(nearest.clip(0)).to_pylist()
         rows += [
             {"k": k, "position": n + 1, "token": sentence[slice(*spans[n])]}
-            | {"reward": float(np.exp(-scorer.index.gamma * distances[n]))}
+            | {"reward": rewards[n]}
             | {"nearest_sentence": sources[n] if nearest[n] >= 0 else ""}
             for n in range(len(nearest))
         ]

@@ -12,6 +12,7 @@ from bertgrams.progress import Progress
 from bertgrams.reward.bleu import BleuTable
 from bertgrams.reward.centroids import Centroids
 from bertgrams.reward.encoder import Encoder
+from bertgrams.reward.matching import bandwidth, kernel, match
 
 Rows = list[dict[str, Any]]
 SIGNIFICANCE = 0.05
@@ -88,10 +89,10 @@ def long_range(
     progress = Progress("real and fake sentences", 2 * total)
     for real in blocks:
         both = real, real.exchanged()
-        distances = [centroids.search(s.pieces.ids, encoder.embed(s.pieces))[1] for s in both]
-        if isinstance(gamma, str):  # as an index chooses it, from the first block
-            gamma = 1 / max(float(np.median(distances[0][np.isfinite(distances[0])])), 1e-6)
-        kernels = [np.exp(-gamma * found.astype(float)) for found in distances]
+        distances = [match(encoder, centroids, s.pieces).squared_distances() for s in both]
+        if isinstance(gamma, str):  # from the first block
+            gamma = bandwidth(distances[0])
+        kernels = [kernel(found, gamma) for found in distances]
         grams.add((s, k, s.pieces.means(k)) for s, k in zip(both, kernels, strict=True))
         ngrams.add((s, bleu.shaped(s.pieces), bleu.score(s.pieces)) for s in both)
         progress.advance(2 * len(real.pieces))

@@ -1,6 +1,6 @@
 """Every command's arguments. This imports nothing slow, so that `--help` answers at once."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from bertgrams import __version__
@@ -73,9 +73,7 @@ def _fit(parser: ArgumentParser) -> None:
 
 def _score(parser: ArgumentParser) -> None:
     _index(parser)
-    parser.add_argument(
-        "files", nargs="*", default=["-"], metavar="FILE", help="default: - (standard input)"
-    )
+    parser.add_argument("files", nargs="*", metavar="FILE", help="default: - (standard input)")
     parser.add_argument("--no-tokens", action="store_true", help="leave tokens out of JSON Lines")
     _format(parser, "jsonl")
 
@@ -99,6 +97,7 @@ def _evaluate(parser: ArgumentParser) -> None:
 
 
 def _generate(parser: ArgumentParser) -> None:
+    parser.set_defaults(encoder=None)
     add = parser.add_argument
     add(
         "--policy",
@@ -139,7 +138,7 @@ def _info(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the manifest")
 
 
-def build_parser() -> ArgumentParser:
+def parse(words: list[str]) -> Namespace:
     parser = ArgumentParser(
         "bertgrams", description="How much does this text read like my corpus, token by token?"
     )
@@ -155,4 +154,10 @@ def build_parser() -> ArgumentParser:
     ):
         declare(commands.add_parser(name, help=about, description=about))
     commands.add_parser("run", help="run the paper's workflow here, with Snakemake's arguments")
-    return parser
+    args, others = parser.parse_known_args(words)
+    # Python 3.11 cannot fill a list of files that follows an option.
+    if "files" in args and all(word == "-" or not word.startswith("-") for word in others):
+        args.files, others = args.files + others or ["-"], []
+    if others:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    return args

@@ -16,10 +16,10 @@ from bertgrams.progress import log
 from bertgrams.tables import dump_csv, printable
 
 
-def _texts(location: str, args: Namespace) -> list[str]:
-    records = list(open_records([location], args))
-    if args.references:  # there a blank line is an empty sample, and keeps the rest in line
-        return [record.text for record in records]
+def _texts(location: str, args: Namespace, references: list[str] | None = None) -> list[str]:
+    records = list(open_records([location], args, final_blanks=True))
+    if references:  # then a blank line is an empty sample, and keeps the rest in line
+        return [r.text for n, r in enumerate(records) if n < len(references) or not r.blank_line]
     if blanks := sum(record.blank_line for record in records):
         log.info("%s: skipped %d blank lines", location, blanks)
     return [record.text for record in records if not record.blank_line]
@@ -41,8 +41,11 @@ def _show(rows: Sequence[dict[str, Any]]) -> None:
 
 
 def main(args: Namespace) -> None:
-    samples = {name: _texts(name, args) for name in args.files}
-    real, references = (name and _texts(name, args) for name in (args.real, args.references))
+    references = args.references and [
+        record.text for record in open_records([args.references], args)
+    ]
+    samples = {name: _texts(name, args, references) for name in args.files}
+    real = args.real and _texts(args.real, args)
     scorer, settings = open_scorer(args), settings_of(args)
 
     from bertgrams.evaluation.comparison import evaluate  # after the paths are checked

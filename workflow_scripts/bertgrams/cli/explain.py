@@ -1,5 +1,6 @@
 """`bertgrams explain`: each token's score and its evidence, in a terminal or a page."""
 
+import os
 import re
 import sys
 from argparse import Namespace
@@ -67,8 +68,10 @@ def _show(console: Console, result: TextScore, evidence: list["Evidence | None"]
 
 
 def _names_a_file(text: str) -> bool:
+    """Whatever looks like a path is one, so that a mistyped path is never scored."""
     suffixes = "|".join(map(re.escape, [*FORMATS, *COMPRESSIONS, *NOT_READ]))
-    return text == "-" or bool(re.fullmatch(rf"\S*/\S*|.*\w({suffixes})", text, re.I))
+    looks = re.fullmatch(rf"-|\S*/\S*|\S+\.\w{{1,7}}|.*\w({suffixes})", text, re.I)
+    return bool(looks) or os.path.isfile(text)
 
 
 def main(args: Namespace) -> None:

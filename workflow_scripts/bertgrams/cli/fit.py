@@ -50,7 +50,7 @@ def _files(locations: str | list[str], work: Path, name: str) -> list[str]:
     files: list[str] = []
     for number, location in enumerate([locations] if isinstance(locations, str) else locations):
         if _is_stream(location):
-            location, source = str(work / "streams" / f"{name}{number}.txt"), location
+            location, source = str(work / "streams" / f"{name}{number}"), location
             with atomic(Path(location)) as partial, partial.open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer if source == "-" else open(source, "rb"), copy)  # noqa: SIM115
         files += map(str, corpus_files(location))

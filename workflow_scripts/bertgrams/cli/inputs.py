@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from bertgrams.corpus.lines import STANDARD_INPUT
 from bertgrams.corpus.locations import corpus_files
-from bertgrams.corpus.sources import Record, read_records
+from bertgrams.corpus.records import Record
+from bertgrams.corpus.sources import read_records
 from bertgrams.settings import Settings, load_settings, without_none
 
 if TYPE_CHECKING:
@@ -24,9 +25,7 @@ def open_scorer(args: Namespace) -> "Scorer":
     from bertgrams.reward.scorer import Scorer  # after the paths are checked: torch takes seconds
 
     settings = settings_of(args)
-    return Scorer.load(
-        args.index, settings.device, settings.precision, getattr(args, "encoder", None)
-    )
+    return Scorer.load(args.index, settings.device, settings.precision, args.encoder)
 
 
 def _without_final_blanks(records: Iterator[Record]) -> Iterator[Record]:
@@ -40,7 +39,9 @@ def _without_final_blanks(records: Iterator[Record]) -> Iterator[Record]:
         held = 0
 
 
-def open_records(locations: Sequence[str], args: Namespace) -> Iterator[Record]:
+def open_records(
+    locations: Sequence[str], args: Namespace, final_blanks: bool = False
+) -> Iterator[Record]:
     """Paths are checked at once, and read later. A blank line keeps its place among others."""
     found: list[list[Path]] = [
         [STANDARD_INPUT] if name == "-" else corpus_files(name) for name in locations
@@ -50,5 +51,7 @@ def open_records(locations: Sequence[str], args: Namespace) -> Iterator[Record]:
         record
         for files in found
         for file in files
-        for record in _without_final_blanks(read_records([file], reading))
+        for record in (iter if final_blanks else _without_final_blanks)(
+            read_records([file], reading)
+        )
     )

@@ -6,18 +6,18 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from bertgrams.cli.arguments import build_parser
+from bertgrams.cli.arguments import parse
 from bertgrams.errors import BertgramsError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
         if words[:1] == ["run"]:  # every other argument is Snakemake's, `--help` included
             import_module("bertgrams.cli.run").main(words[1:])
-        args = build_parser().parse_args(words)
+        args = parse(words)
         import_module("bertgrams.progress").show_log()
         import_module(f"bertgrams.cli.{args.command}").main(args)
         sys.stdout.flush()

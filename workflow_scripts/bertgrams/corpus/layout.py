@@ -16,8 +16,10 @@ def is_hard_wrapped(lines: Sequence[str]) -> bool:
     if not broken or len(broken) < 0.4 * len(inner):
         return False
     width = sorted(len(line) for line, _ in broken)[len(broken) * 9 // 10]
-    full = [word for line, word in broken if len(line) + 1 + len(word) > 0.85 * width]
     last = [line for line, after in pairwise([*lines, ""]) if line and not after]
+    # Without paragraphs, these may be samples cut at a token limit: then only an exact fit counts.
+    needed = 0.85 * width if len(last) > 2 else max(len(line) for line, _ in broken)
+    full = [word for line, word in broken if len(line) + 1 + len(word) > needed]
     whole = sum(bool(_ENDS_SENTENCE.search(line[-10:])) for line in last)
     return (
         20 <= width <= 200

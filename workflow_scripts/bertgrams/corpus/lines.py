@@ -8,13 +8,15 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 
 from bertgrams.corpus.sentences import MAX_TEXT_CHARACTERS
 from bertgrams.errors import BertgramsError
+from bertgrams.progress import log
 
+Overlong = Literal["refuse", "cut", "skip"]
 STANDARD_INPUT = Path("-")
 MAX_EXPANSION = 200  # prose compresses about 4 to 1
 MIN_CHARACTERS_CHECKED = 20_000_000
@@ -37,32 +39,22 @@ def too_compressed(path: Path) -> BertgramsError:
     )
 
 
-def read_lines(path: Path, encoding: str, pieces: bool = False) -> Iterator[str]:
-    """Lines with their ends. With `pieces`, an overlong line comes in parts cut after a space."""
-    opener = _OPENERS.get(path.suffix.lower())
-    size, number, rest = 0, 0, ""
+def _chunks(path: Path, encoding: str) -> Iterator[str]:
+    """Lines with their ends; one that is over the limit comes in chunks of that length."""
+    opener, size = _OPENERS.get(path.suffix.lower()), 0
     codec = "utf-8-sig" if encoding == "utf-8" else encoding
     try:
         with (
             sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb") as raw,
             io.TextIOWrapper(opener(raw) if opener else raw, codec) as file,
         ):
-            while line := rest + file.readline(MAX_TEXT_CHARACTERS - len(rest)):
-                number, rest = number + 1, ""
-                if len(line) == MAX_TEXT_CHARACTERS and not line.endswith("\n"):
-                    if not pieces:
-                        raise BertgramsError(
-                            f"{path}: line {number} is over the limit of 10,000,000 characters"
-                        )
-                    cut = line.rfind(". ") + 2 if ". " in line else line.rfind(" ") + 1
-                    if cut > len(line) // 2:
-                        line, rest = line[:cut], line[cut:]
+            while chunk := file.readline(MAX_TEXT_CHARACTERS):
                 # Against the bytes read so far, so that a bomb is refused at its start.
-                if opener and (size := size + len(line)) > expansion_limit(raw.tell()):
+                if opener and (size := size + len(chunk)) > expansion_limit(raw.tell()):
                     raise too_compressed(path)
-                if "\0" in line:
+                if "\0" in chunk:
                     raise UnicodeError("it holds NUL characters, as UTF-16 and binary files do")
-                yield line
+                yield chunk
     except UnicodeError as error:
         raise BertgramsError(
             f"{path}: not {encoding} text ({error}). Set `reading.encoding` (or --encoding) to the "
@@ -70,3 +62,28 @@ def read_lines(path: Path, encoding: str, pieces: bool = False) -> Iterator[str]
         ) from None
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise BertgramsError(f"{path}: cannot be read: {error}") from None
+
+
+def _unfinished(chunk: str) -> bool:
+    return len(chunk) == MAX_TEXT_CHARACTERS and not chunk.endswith("\n")
+
+
+def read_lines(path: Path, encoding: str, overlong: Overlong = "refuse") -> Iterator[str]:
+    """Lines with their ends. An overlong one may be cut between sentences, or left blank."""
+    chunks = _chunks(path, encoding)
+    for number, line in enumerate(chunks, 1):
+        if _unfinished(line):
+            fault = f"{path}: line {number} is over the limit of 10,000,000 characters"
+            if overlong == "refuse":
+                raise BertgramsError(fault)
+            rest = ""
+            while _unfinished(line):
+                if overlong == "cut":
+                    end = line.rfind(". ") + 2 if ". " in line else len(line)
+                    yield rest + line[:end]
+                    rest = line[end:]
+                line = next(chunks, "")
+            if overlong == "skip":
+                log.warning("%s; skipped", fault)
+            line = rest + line if overlong == "cut" else "\n"
+        yield line

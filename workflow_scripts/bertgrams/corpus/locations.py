@@ -2,10 +2,12 @@
 
 import glob
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bertgrams.errors import BertgramsError
+from bertgrams.progress import log
 from bertgrams.storage import LOCK_FILE
 
 COMPRESSIONS = {".gz", ".bz2", ".xz", ".zst"}
@@ -19,7 +21,7 @@ FORMATS = {
     ".ndjson": "jsonl",
     ".parquet": "parquet",
 }
-NOT_READ = {".json", ".zip", ".tar", ".tgz", ".7z", ".pdf", ".doc", ".docx", ".xls", ".xlsx"}
+NOT_READ = {".zip", ".tar", ".tgz", ".7z", ".pdf", ".doc", ".docx", ".xls", ".xlsx"}
 _HUB = "hf://datasets/"
 
 
@@ -27,23 +29,30 @@ def _suffix(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 
-def format_of(path: Path) -> str:
+def format_of(path: Path) -> str | None:
     if (suffix := _suffix(path)) in NOT_READ:
         raise BertgramsError(
             f"{path}: {suffix} is not read; save it as one of {', '.join(FORMATS)}"
         )
-    return FORMATS.get(suffix, "text")
+    # Data sets often name JSON Lines `.json`. In a folder, such a file is more likely metadata.
+    return "jsonl" if suffix == ".json" else FORMATS.get(suffix)
 
 
 def _folder_files(folder: Path) -> Iterator[Path]:
     ours = {lock.parent for lock in folder.glob(f"*/**/{LOCK_FILE}")}  # results are not corpus
+    skipped: Counter[str] = Counter()
     for file in sorted(folder.rglob("*")):
         if not ours.isdisjoint(file.parents):
             continue
         hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
         about = file.stem.lower() in ("readme", "license", "licence")
-        if file.is_file() and _suffix(file) in FORMATS and not hidden and not about:
-            yield file
+        if file.is_file() and not hidden and not about:
+            if _suffix(file) in FORMATS:
+                yield file
+            else:
+                skipped[_suffix(file) or "no suffix"] += 1
+    if skipped:
+        log.warning("%s: files not read, by suffix: %s", folder, dict(skipped))
 
 
 def _hub_files(location: str) -> list[Path]:
@@ -61,7 +70,7 @@ def _hub_files(location: str) -> list[Path]:
 
 
 def _expand(location: str) -> list[Path]:
-    if location == "austen":
+    if location == "austen" and (not Path(location).exists() or Path(location, LOCK_FILE).exists()):
         from bertgrams.corpus.austen import austen_files
 
         return austen_files()

@@ -23,6 +23,7 @@ _CLUSTER = regex.compile(r"(?=.?[^\x00-\x7f])\X")
 _RULES: list[tuple[str, re.Pattern[str], Replacement]] = [
     (trigger, re.compile(pattern), replacement)
     for trigger, pattern, replacement in (
+        ("\x1b", r"\x1b\[[0-9;]*m", ""),  # a terminal's colours
         ("", r"[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff]+", ""),
         ("", r"\s{2,}|[^\S ]", " "),
         ("…", "…", "..."),

@@ -9,7 +9,10 @@ from tokenizers import Encoding, Tokenizer
 from bertgrams.corpus.normalise import normalise
 from bertgrams.corpus.ragged import Ragged
 
-_TIGHT = re.compile(r"(?<=\w) ?- ?(?=\w)|(?<=\w) ?' ?(?=(?:s|t|d|m|ll|re|ve|clock|am)\b)")
+_TIGHT = re.compile(
+    r"(?<=\d)[.,] (?=\d)|[$£€] (?=\d)|"
+    r"(?<=\w) ?- ?(?=\w)|(?<=\w) ?' ?(?=(?:s|t|d|m|ll|re|ve|clock|am)\b)"
+)
 _SENTENCE_START = re.compile(r"""(?:^[\W_]*|[.!?] ["']*|\."\s"?)\w""")
 _CAPITALISED = re.compile(r"\b(?:i|mrs?|dr)\b")
 

@@ -1,7 +1,6 @@
 """Distinct sentences in a seeded random order, kept on disk so that memory stays flat."""
 
 import sqlite3
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -11,8 +10,8 @@ import numpy as np
 import xxhash
 
 from bertgrams.corpus.pieces import PieceTokenizer
+from bertgrams.corpus.records import Record
 from bertgrams.corpus.sentences import MAX_TEXT_CHARACTERS, split_sentences
-from bertgrams.corpus.sources import Record
 from bertgrams.progress import Progress
 
 CHARACTERS_PER_BATCH = 500_000
@@ -98,9 +97,11 @@ def _hash(document: str) -> int:
 
 
 @contextmanager
-def sentence_pool(folder: Path, seed: int) -> Iterator[SentencePool]:
-    with (
-        tempfile.NamedTemporaryFile(dir=folder, suffix=".partial") as file,
-        closing(sqlite3.connect(file.name)) as database,
-    ):
-        yield SentencePool(database, seed)
+def sentence_pool(beside: Path, seed: int) -> Iterator[SentencePool]:
+    path = beside.with_name(f".{beside.name}.pool")
+    path.unlink(missing_ok=True)  # a killed run's
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            yield SentencePool(database, seed)
+    finally:
+        path.unlink(missing_ok=True)

@@ -13,7 +13,7 @@ import xxhash
 from bertgrams.corpus.pieces import PieceTokenizer
 from bertgrams.corpus.pool import SentencePool, sentence_pool
 from bertgrams.corpus.ragged import Ragged
-from bertgrams.corpus.sources import Record
+from bertgrams.corpus.records import Record
 from bertgrams.corpus.splits import ROWS_PER_GROUP, SCHEMA, SPLITS, split_table
 from bertgrams.errors import BertgramsError
 from bertgrams.progress import log
@@ -114,7 +114,7 @@ def draw_splits(
 ) -> dict[str, Any]:
     """Write each split and the training `counts` to `paths`; returns what was kept and dropped."""
     window = settings.min_pieces, settings.max_pieces
-    with sentence_pool(paths["train"].parent, seed) as pool, ExitStack() as stack:
+    with sentence_pool(paths["train"], seed) as pool, ExitStack() as stack:
         own = pool.add(records, tokenizer, language, window)
         given = None if held_out is None else pool.add(held_out, tokenizer, language, window, True)
         quotas, available = _quotas(own, given, settings), own + (given or 0)
@@ -158,7 +158,7 @@ def draw_of_length(
     path: Path,
 ) -> None:
     """Write up to `count` sentences of exactly `length` pieces."""
-    with sentence_pool(path.parent, seed) as pool:
+    with sentence_pool(path, seed) as pool:
         if not pool.add(records, tokenizer, language, (length, length)):
             raise BertgramsError(f"no sentence has {length} pieces; change perturbation.length")
         with atomic(path) as partial, pq.ParquetWriter(partial, SCHEMA) as file:

@@ -54,8 +54,8 @@ def _sentence_starts(text: str, language: str) -> Iterator[int]:
 def split_sentences(text: str, language: str = "en") -> list[Sentence]:
     if len(text) > MAX_TEXT_CHARACTERS:
         raise BertgramsError(f"a text has {len(text):,} characters; the limit is 10,000,000")
-    if not text.isascii() and _SURROGATE.search(text):
-        raise BertgramsError(f"text holds half of a surrogate pair: {text[:60]!a}")
+    if not text.isascii():  # half of an emoji, as from text that was cut in UTF-16
+        text = _SURROGATE.sub("\ufffd", text)
     several_lines = "\n" in text or "\r" in text
     sentences, offset = [], 0
     for raw in paragraphs(io.StringIO(text, newline="")) if several_lines else [text]:

@@ -73,6 +73,8 @@ def evaluate(
     sets = {name: list(checked_texts(texts)) for name, texts in samples.items()}
     given = None if references is None else list(checked_texts(references))
     for name, texts in sets.items():
+        if texts and not "".join(texts).strip():
+            raise BertgramsError(f"every text of {name} is empty")
         if given is not None and len(texts) != len(given):
             raise BertgramsError(f"{name} has {len(texts)} samples for {len(given)} references")
     sets[REAL] = scorer.index.real if real is None else list(checked_texts(real))

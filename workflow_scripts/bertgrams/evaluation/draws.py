@@ -26,13 +26,10 @@ def policy_draws(
 
 
 def data_draws(test: Ragged, draws: int, size: int, rng: np.random.Generator) -> Iterator[Draw]:
-    """Disjoint while the split lasts; after that, it is shuffled again."""
-    while True:
-        order = rng.permutation(len(test))
-        for start in range(0, max(len(test) - size, 0) + 1, size):
-            yield None, test[order[start : start + size]]
-            if not (draws := draws - 1):
-                return
+    """Disjoint, so there are fewer of them when the split is small."""
+    order = rng.permutation(len(test))
+    for number in range(min(draws, len(test) // size)):
+        yield None, test[order[number * size :][:size]]
 
 
 def measure_draws(draws: Iterable[Draw], scorer: Scorer, judge: Judge) -> list[dict[str, Any]]:

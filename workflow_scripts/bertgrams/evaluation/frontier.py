@@ -19,8 +19,15 @@ def _summary(model: str, temperature: float | None, draws: Sequence[Row]) -> Row
     }
     values = {name: np.array([draw[name] for draw in draws]) for name in WITH_INTERVALS + OTHERS}
     row |= {name: float(own.mean()) for name, own in values.items()}
+    runs = len({draw.get("run") for draw in draws})
     for name in WITH_INTERVALS:
-        margin = float(stats.t.ppf(0.975, len(draws) - 1) * stats.sem(values[name]))
+        # Draws of one run share its luck, so with several runs their means are the units.
+        units = values[name].reshape(runs, -1).mean(1) if runs > 1 else values[name]
+        margin = (
+            float(stats.t.ppf(0.975, len(units) - 1) * stats.sem(units))
+            if len(units) > 1
+            else np.nan
+        )
         row |= {f"{name}_low": row[name] - margin, f"{name}_high": row[name] + margin}
     return row | {"draws": len(draws), "samples": draws[0]["samples"]}
 
@@ -45,7 +52,9 @@ def frontier(draws: Mapping[str, Sequence[Row]]) -> list[Row]:
     """A row for each model and temperature. Several runs of `anchored` are pooled under that
     name, and also listed one by one."""
     runs = [name for name in draws if name.startswith("anchored")]
-    models = {"anchored": [draw for name in runs for draw in draws[name]]}
+    models: dict[str, list[Row]] = {
+        "anchored": [draw | {"run": name} for name in runs for draw in draws[name]]
+    }
     models |= {name: list(own) for name, own in draws.items() if name not in runs}
     if len(runs) > 1:
         models |= {f"anchored run {n}": list(draws[name]) for n, name in enumerate(runs, 1)}

@@ -10,6 +10,7 @@ from transformers.pytorch_utils import Conv1D
 from transformers.utils import logging
 
 from bertgrams.corpus.ragged import Ragged, budgeted
+from bertgrams.errors import BertgramsError
 from bertgrams.hardware import FrozenLinear, choose_device, choose_dtype
 from bertgrams.hub import model_folder
 from bertgrams.progress import Progress
@@ -50,12 +51,15 @@ class Judge:
             use_safetensors=True,
             trust_remote_code=False,
         ).to(self.device)
-        self.context = min(config.max_position_embeddings, 1024)
+        self.context = min(getattr(config, "max_position_embeddings", 1024), 1024)
         self.start = self.tokenizer.bos_token_id
         self.start = self.tokenizer.eos_token_id if self.start is None else self.start
         # A softmax ignores a common offset, and GPT-2's is so large that bf16 would round away the
         # differences between logits. So centre the output layer first.
         head = model.get_output_embeddings()
+        probe = torch.tensor([[self.start]], device=self.device)
+        if not torch.allclose(model(probe).logits, head(model.base_model(probe)[0]), atol=1e-3):
+            raise BertgramsError(f"the judge '{name}' scales or caps its logits; choose another")
         self.words = (head.weight - head.weight.mean(0)).to(self.dtype)
         bias = torch.zeros_like(head.weight[:, 0]) if head.bias is None else head.bias
         self.bias = bias.to(self.dtype)

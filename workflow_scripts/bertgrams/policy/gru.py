@@ -111,6 +111,12 @@ class Policy(nn.Module):
     def device(self) -> torch.device:
         return self.pieces.device
 
+    @torch.no_grad()
+    def sharpen(self, temperature: float) -> None:
+        """Temper both levels of the softmax, in the weights."""
+        for weight in (*self.head.parameters(), *self.tail.parameters()):
+            weight /= temperature
+
     def words_of(self, piece_ids: np.ndarray) -> np.ndarray:
         return self._word_of[np.minimum(piece_ids, len(self._word_of) - 1)]
 

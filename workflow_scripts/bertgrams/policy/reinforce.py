@@ -11,6 +11,7 @@ from bertgrams.corpus.ragged import Ragged
 from bertgrams.policy.decoding import sample
 from bertgrams.policy.gru import Choices, Policy
 from bertgrams.policy.likelihood import corpus_batch
+from bertgrams.policy.prices import Prices
 from bertgrams.policy.rewards import Rewards
 from bertgrams.policy.training import Training
 from bertgrams.progress import Progress
@@ -32,6 +33,7 @@ def reinforce_step(
     batch: int,
     anchor: Policy | None = None,
     corpus: Ragged | None = None,
+    prices: Prices | None = None,
 ) -> dict[str, float]:
     policy, weights = training.policy, rewards.objective
     samples = sample(policy, batch, training.rng())
@@ -51,6 +53,8 @@ def reinforce_step(
         sharpened = divergence + (1 - weights.anchor_temperature) * entropy
         loss = loss + weights.kl_weight * sharpened.sum() / batch
         record["kl"] = divergence.mean().item()
+    if prices:
+        loss = loss + prices.cost(samples, choices).sum() / batch
     if corpus and weights.ml_weight:
         real = corpus_batch(corpus, batch, training)
         loss = loss - weights.ml_weight * policy(real).log_prob.sum() / len(real)
@@ -70,12 +74,17 @@ def reinforce(
     steps, snapshots = recipe.steps, getattr(recipe, "snapshots", 1)
     averaging = getattr(recipe, "averaging", 0.0)
     due = {round(steps * (n / snapshots) ** 1.5) for n in range(1, snapshots)}  # denser early
+    if training.step == 0:  # at once, where gradient steps would take hundreds
+        training.policy.sharpen(rewards.objective.anchor_temperature)
     if averaging and training.step == 0:
         training.keep_weights("average")
+    rate, prices = rewards.objective.price_rate, None
+    if corpus and rate:
+        prices = Prices(training.policy, corpus, rate, training.extras)
     progress = Progress("steps", steps, training.step)
     while training.step < steps:
         started = time.perf_counter()
-        record = reinforce_step(training, rewards, recipe.batch, anchor, corpus)
+        record = reinforce_step(training, rewards, recipe.batch, anchor, corpus, prices)
         if averaging:
             pairs = zip(
                 training.weights("average").values(), training.policy.parameters(), strict=True

@@ -28,11 +28,10 @@ class Objective:
     alpha: float = 0.75
     typicality_weight: float = 0.0
     credit_decay: float = 0.5
-    frequency_weight: float = 0.0  # matching the corpus's unigrams and bigrams
-    coverage_weight: float = 0.0  # matching its BERT-grams
-    kl_weight: float = 0.0  # to the pretrained policy
+    coverage_weight: float = 0.0  # against overusing a BERT-gram
+    price_rate: float = 0.0  # against overusing a unigram or bigram
+    kl_weight: float = 0.0  # to the pretrained policy, at `anchor_temperature`
     anchor_temperature: float = 1.0
-    ngram_weight: float = 0.0
     ml_weight: float = 0.0
 
     @classmethod
@@ -54,19 +53,14 @@ def shared_with_neighbours(samples: Ragged, rewards: np.ndarray, decay: float) -
     return np.einsum("bt,ts->bs", grid, decay**distance)[samples.sentence, samples.position]
 
 
-def overuse(
-    rows: np.ndarray, corpus_counts: np.ndarray, state: dict[str, Tensor], name: str, total: int
-) -> np.ndarray:
-    """log(the policy's running frequency / the corpus's) for each row; updates the former."""
-    if name not in state:
-        state[f"{name}.corpus"] = torch.from_numpy(corpus_counts / corpus_counts.sum()).float()
-        state[name] = state[f"{name}.corpus"].clone()
-    running, corpus = state[name], state[f"{name}.corpus"]
-    at, one_use = torch.from_numpy(rows).to(running.device), (1 - FREQUENCY_MEMORY) / total
+def overuse(rows: np.ndarray, counts: np.ndarray, state: dict[str, Tensor]) -> np.ndarray:
+    """log(the policy's running frequency / the corpus's) of each BERT-gram; updates the former."""
+    corpus, one_use = counts / counts.sum(), (1 - FREQUENCY_MEMORY) / len(rows)
+    running = state["bertgrams"].cpu().numpy() if "bertgrams" in state else corpus
+    used = np.bincount(rows, minlength=len(counts))
+    state["bertgrams"] = torch.from_numpy(FREQUENCY_MEMORY * running + one_use * used)
     # Below a use or two in the remembered batches, frequencies cannot be told apart.
-    ratio = (running[at] + 2 * one_use) / (corpus[at] + 2 * one_use)
-    running.mul_(FREQUENCY_MEMORY).index_add_(0, at, torch.full_like(ratio, one_use))
-    return ratio.log().cpu().numpy()
+    return np.log((running[rows] + 2 * one_use) / (corpus[rows] + 2 * one_use))
 
 
 @dataclass
@@ -90,19 +84,10 @@ class Rewards:
             record |= {"bertgram": samples.means(kernel).mean(), "surprise": surprise.mean()}
             rewards += weights.bertgram_weight * kernel / samples.lengths[samples.sentence]
             nearby -= weights.typicality_weight * np.minimum(surprise, MAX_SURPRISE)
-            if weights.coverage_weight:
-                excess = overuse(grams[grams >= 0], self.scorer.index.counts, state, "grams", total)
+            if weights.coverage_weight and (grams >= 0).any():
+                excess = overuse(grams[grams >= 0], self.scorer.index.counts, state)
                 nearby[grams >= 0] -= weights.coverage_weight * excess
         returns = rewards_to_go(samples, rewards)
         if nearby.any():
             returns += shared_with_neighbours(samples, nearby, weights.credit_decay)
-        if weights.ngram_weight:
-            for n, (at, _, _) in enumerate(self.bleu.lookup(samples), 1):
-                for back in range(n if n in (2, 3) else 0):
-                    returns[at - back] += weights.ngram_weight
-        if weights.frequency_weight:
-            for n, (at, rows, _) in zip((1, 2), self.bleu.lookup(samples), strict=False):
-                excess = overuse(rows, self.bleu.totals[n - 1], state, f"{n}-grams", total)
-                for back in range(n):  # each piece of the n-gram shares the blame
-                    returns[at - back] -= weights.frequency_weight * excess / n
         return returns, {name: float(value) for name, value in record.items()}

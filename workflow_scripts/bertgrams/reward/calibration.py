@@ -9,7 +9,8 @@ from bertgrams.corpus.splits import read_pieces
 from bertgrams.progress import Progress
 from bertgrams.reward.centroids import Centroids
 from bertgrams.reward.encoder import Encoder
-from bertgrams.reward.misfit import fit_misfit, match
+from bertgrams.reward.matching import bandwidth, match
+from bertgrams.reward.misfit import fit_misfit
 from bertgrams.reward.probe import take_probe
 from bertgrams.reward.typicality import Typicality
 from bertgrams.storage import map_arrays, write_arrays
@@ -35,6 +36,5 @@ def calibrate(encoder: Encoder, centroids: Path, split: Path, seed: int, path: P
         progress.advance(len(matches.rows))
     signals, seen = map(np.concatenate, zip(*measured, strict=True))
     typicality = Typicality.fit(misfit.combine(signals, rest.ids), seen, rest)
-    median = np.median(signals[seen, 0] ** 2) if seen.any() else 1.0
-    scale = {"median_squared_distance": np.array([max(median, 1e-6)], np.float64)}
+    scale = {"gamma": np.array([bandwidth(signals[seen, 0] ** 2)])}
     write_arrays(path, misfit.arrays | typicality.arrays | take_probe(encoder) | scale)

@@ -44,7 +44,7 @@ class Encoder:
 
     @classmethod
     def pinned(cls, path: Path, device: str, precision: str) -> "Encoder":
-        return cls(EncoderSpec(**read_json(path)), device, precision)
+        return cls(EncoderSpec(**read_json(path)["model"]), device, precision)
 
     def _frame(self, batch: Ragged) -> tuple[Ragged, np.ndarray]:
         """Add the special tokens. Also returns where the original tokens now stand."""

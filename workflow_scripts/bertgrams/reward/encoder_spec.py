@@ -16,7 +16,11 @@ class EncoderSpec:
 
 
 def resolve_layer(layer: int | str, config: dict[str, Any]) -> int:
-    depth = config.get("num_hidden_layers") or config["n_layers"]
+    depth = config.get("num_hidden_layers") or config.get("n_layers")
+    if not depth or config.get("is_encoder_decoder"):
+        raise BertgramsError(
+            f"encoder.name: a {config.get('model_type')} model is not a BERT-like encoder"
+        )
     if isinstance(layer, str):
         return {"last": depth, "auto": max(1, round(depth * 2 / 3))}[layer]
     if not 0 <= layer <= depth:

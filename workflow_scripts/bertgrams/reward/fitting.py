@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
+from bertgrams.corpus.records import Record
 from bertgrams.corpus.sampling import draw_splits
-from bertgrams.corpus.sources import Record
 from bertgrams.corpus.splits import SPLITS, read_pieces
 from bertgrams.reward.assembly import assemble
 from bertgrams.reward.bleu import BleuTable

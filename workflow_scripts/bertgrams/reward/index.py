@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bertgrams.corpus.normalise import NORMALISATION_VERSION
 from bertgrams.errors import BertgramsError
 from bertgrams.reward.bleu import BleuTable
 from bertgrams.reward.centroids import Centroids
@@ -18,6 +19,8 @@ class Index:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         self.manifest = read_manifest(folder)
+        if self.manifest["normalisation"] != NORMALISATION_VERSION:
+            raise BertgramsError(f"{folder} normalises text in a later way: upgrade bertgrams")
         self._parts = open_parts(folder, self.manifest)
         arrays = map_arrays(self._parts["centroids"])
         self.centroids = Centroids.from_arrays(arrays)

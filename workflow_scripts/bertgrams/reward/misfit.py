@@ -6,8 +6,6 @@
 4. How far the vector points the way that it does when words are shuffled.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,33 +15,12 @@ from bertgrams.hardware import FrozenLinear
 from bertgrams.reward.babble import bigram_walks, shuffled_words
 from bertgrams.reward.centroids import ROWS_PER_BLOCK, Centroids
 from bertgrams.reward.encoder import Encoder
+from bertgrams.reward.matching import Matches, match
 from bertgrams.storage import Arrays
 
 PRIOR_TOKENS = 20  # a word's statistics start from this many tokens' worth of its band's
 MAX_BAND = 10  # words are banded by the logarithm, base 2, of their corpus count
 MAX_BABBLE_TOKENS = 30_000
-
-
-@dataclass
-class Matches:
-    """Tokens beside their nearest BERT-grams."""
-
-    rows: Tensor  # [N], -1 for an unseen word
-    vectors: Tensor  # [N, d]
-    centroids: Centroids
-
-    def residuals(self, part: slice = slice(None)) -> Tensor:
-        rows = self.rows[part]
-        return self.centroids.residuals(rows, self.vectors[part]).mul_((rows >= 0)[:, None])
-
-
-def match(encoder: Encoder, centroids: Centroids, pieces: Ragged) -> Matches:
-    vectors = encoder.embed(pieces)
-    rows = centroids.nearest(pieces.ids, vectors)
-    unknown = pieces.ids == encoder.tokenizer.unknown  # stands for any word, so matches none
-    if unknown.any():
-        rows[torch.from_numpy(unknown).to(rows.device)] = -1
-    return Matches(rows, vectors, centroids)
 
 
 class Misfit:

@@ -93,8 +93,10 @@ class PackedBert:
                 | {part: FrozenLinear(*affine(f"{n}.{part}")) for part in ("mix", "up", "down")}
                 for n in range(depth)
             ]
+            # Only the CPU's kernel takes fp32 weights with a bf16 input.
+            norm_dtype = torch.float32 if device.type == "cpu" else dtype
             self.norms = [
-                [affine(f"{n}.{part}_norm", dtype=torch.float32) for part in ("mix", "down")]
+                [affine(f"{n}.{part}_norm", dtype=norm_dtype) for part in ("mix", "down")]
                 for n in range(depth)
             ]
         self.width, self.max_tokens = self.words.shape[1], len(self.positions)

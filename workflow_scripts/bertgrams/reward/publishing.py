@@ -25,9 +25,8 @@ def publish_index(
     gamma: float | str,
 ) -> str:
     """`files` names the centroids, bleu, calibration and examples parts, and the test split."""
-    if gamma == "auto":  # the median real token then earns 1/e, as it does in the paper's setting
-        median = map_arrays(files["calibration"])["median_squared_distance"][0]
-        gamma = float(f"{1 / median:.3g}")
+    if gamma == "auto":
+        gamma = float(map_arrays(files["calibration"])["gamma"][0])
     rows = np.arange(min(count_sentences(files["test"]), REAL_SENTENCES))
     real = pa.BufferOutputStream()
     pq.write_table(pa.table({"text": read_texts(files["test"], rows)}), real, compression="zstd")

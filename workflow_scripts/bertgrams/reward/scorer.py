@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 
 from bertgrams.corpus.ragged import Ragged, budgeted
+from bertgrams.hub import describe_model
 from bertgrams.reward.encoder import Encoder
 from bertgrams.reward.encoder_spec import EncoderSpec
 from bertgrams.reward.explanation import Evidence, find_evidence
 from bertgrams.reward.index import Index
-from bertgrams.reward.misfit import Misfit, match
+from bertgrams.reward.matching import kernel, match
+from bertgrams.reward.misfit import Misfit
 from bertgrams.reward.probe import check_probe
 from bertgrams.reward.results import Measured, TextScore, TokenMeasures, TokenScore
 from bertgrams.reward.texts import text_batches, tokenise
@@ -78,7 +80,10 @@ class Scorer:
         spec = EncoderSpec(**index.manifest["encoder"])
         if encoder is not None:
             spec = replace(spec, name=os.fspath(encoder), revision=None)
-        return cls(index, Encoder(spec, device, precision))
+        scorer = cls(index, Encoder(spec, device, precision))
+        if encoder is not None:  # so that `save` keeps the new place
+            index.manifest["encoder"] |= describe_model(spec.name)
+        return scorer
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the index to a new folder, or over another index."""
@@ -105,19 +110,19 @@ class Scorer:
 
     def measure_pieces(self, pieces: Ragged) -> TokenMeasures:
         """Measure sentences that are already word pieces. Repeated ones are encoded once."""
-        if len(pieces) <= 1:
+        if len(pieces) <= 1 and len(pieces.ids) <= TOKENS_PER_STEP:
             return self._measure(pieces)
         distinct, rows = pieces.distinct()
-        parts = [
-            self._measure(distinct[part]) for part in budgeted(distinct.lengths, TOKENS_PER_STEP)
-        ]
+        windows, _ = distinct.windows(self.encoder.window)
+        steps = budgeted(windows.lengths, TOKENS_PER_STEP)
+        parts = [self._measure(windows[step]) for step in steps] or [self._measure(windows)]
         tokens = distinct.tokens_of(rows)
         return TokenMeasures(*(np.concatenate(c)[tokens] for c in zip(*parts, strict=True)))
 
     def _measure(self, pieces: Ragged) -> TokenMeasures:
         matches = match(self.encoder, self.index.centroids, pieces)
         rows, signals = matches.rows.cpu().numpy(), self.misfit.signals(matches)
-        reward = np.exp(-self.index.gamma * signals[:, 0].astype(float) ** 2) * (rows >= 0)
+        reward = kernel(np.where(rows >= 0, signals[:, 0] ** 2, np.inf), self.index.gamma)
         misfit = self.misfit.combine(signals, pieces.ids)
         return TokenMeasures(rows, reward, self.typicality.surprise(misfit, rows >= 0))
 
