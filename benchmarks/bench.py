@@ -1,4 +1,4 @@
-"""What the timed rows share: two fitted indexes, text that nothing has seen yet, and a clock."""
+"""What the timed rows share: two fitted indexes, text to time on, and a clock."""
 
 import time
 from collections.abc import Callable
@@ -24,10 +24,13 @@ class Bench:
     judge: str
     rows: list[dict] = field(default_factory=list)
 
+    def index(self, size: str) -> Path:
+        return self.folder / size / "results/index"
+
     def fresh(self, count: int) -> list[str]:
         texts = list(islice(self.unseen, count))
         if len(texts) < count:
-            raise SystemExit("the corpus is too small to time on fresh text; lower --sentences")
+            raise SystemExit("the corpus is too small to time each piece of work on fresh text")
         return texts
 
     def seconds(self, work: Callable[[], Any]) -> float:

@@ -1,81 +1,99 @@
 """Time every stage beside its peer, in one run, and write FOLDER/speed.csv.
 
-With local models and without --workflow, this needs neither Snakemake nor a network.
+Fits FOLDER/large and, on a tenth as many sentences, FOLDER/small. With local models and
+--in-process, this needs neither Snakemake nor a network.
 """
 
 import argparse
+import json
 import random
 import shutil
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import speed_of_interfaces as interfaces
 import speed_of_stages as stages
+import yaml
 from bench import Bench
 
 from bertgrams import Scorer
+from bertgrams.cli.run import snakemake_command
 from bertgrams.corpus.locations import corpus_files
 from bertgrams.corpus.sentences import split_sentences
 from bertgrams.corpus.sources import read_records
-from bertgrams.settings import load_settings
-from bertgrams.tables import write_csv, write_lines
+from bertgrams.settings import Settings, load_settings, read_preset
+from bertgrams.tables import write_csv
 
-FRESH = 20_000
+TIMED_SENTENCES, REFERENCE_SENTENCES = 20_000, 100_000
 ROWS = [
     *(stages.scoring, stages.encoder, stages.bert_score, stages.clustering, stages.bleu),
     *(stages.training, stages.perplexity, interfaces.texts, interfaces.commands),
 ]
 
 
-def fit(texts: list[str], index: Path, args: argparse.Namespace) -> float:
-    """The seconds that the fit takes."""
-    write_lines(index.with_suffix(".txt"), texts)
-    shutil.rmtree(f"{index}.work", ignore_errors=True)
+def texts_of(settings: Settings) -> list[str]:
+    return [record.text for record in read_records(corpus_files(settings.corpus), settings.reading)]
+
+
+def fit(settings: Settings, folder: Path, in_process: bool) -> float:
+    """The seconds that a fit from nothing takes."""
+    shutil.rmtree(folder / "results", ignore_errors=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "settings.json").write_text(json.dumps(settings.model_dump()))
     started = time.perf_counter()
-    if args.workflow:
-        words = ["fit", index.with_suffix(".txt"), "-o", index, "--encoder", args.encoder]
-        subprocess.run([sys.executable, "-m", "bertgrams", *words], check=True)
+    if in_process:
+        rest = settings.model_dump(exclude={"encoder", "held_out"})
+        model = {"encoder": settings.encoder.name, "layer": settings.encoder.layer}
+        Scorer.fit(texts_of(settings), **model, **rest).save(folder / "results/index")
     else:
-        Scorer.fit(texts, encoder=args.encoder).save(index)
+        command = snakemake_command(["results/index", "--configfile=settings.json"])
+        subprocess.run(command, cwd=folder, check=True)
     return time.perf_counter() - started
 
 
+def sentences_like_the_index(settings: Settings, scorer: Scorer) -> list[str]:
+    texts, window = texts_of(settings), settings.sample
+    random.Random(0).shuffle(texts)
+    found: dict[str, None] = {}
+    while texts and len(found) < TIMED_SENTENCES + REFERENCE_SENTENCES:
+        batch = [sentence.text for text in texts[-1000:] for sentence in split_sentences(text)]
+        del texts[-1000:]
+        for text, length in zip(batch, scorer.tokenizer.encode(batch).lengths, strict=True):
+            if window.min_pieces <= length <= (window.max_pieces or length):
+                found[text] = None
+    return list(found)
+
+
 def main() -> None:
-    settings, parser = load_settings(), argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sentences", type=int, default=500_000)
-    parser.add_argument("--encoder", default=settings.encoder.name)
-    parser.add_argument("--judge", default=settings.evaluation.judge)
-    parser.add_argument("--workflow", action="store_true", help="fit with `bertgrams fit`")
-    parser.add_argument(
-        "--only",
-        nargs="+",
-        choices=[row.__name__ for row in ROWS],
-        help="time just these, on the indexes of an earlier run",
-    )
+    parser.add_argument("--configfile", type=Path, help="the default is presets/fit.yaml")
+    parser.add_argument("--in-process", action="store_true", help="fit with `Scorer.fit`")
+    names = [row.__name__ for row in ROWS]
+    parser.add_argument("--only", nargs="+", choices=names, help="on an earlier run's indexes")
     args = parser.parse_args()
-    records = [record.text for record in read_records(corpus_files(args.corpus), settings.reading)]
-    random.Random(0).shuffle(records)
-    found: dict[str, None] = {}
-    while records and len(found) < FRESH + args.sentences:
-        found |= dict.fromkeys(sentence.text for sentence in split_sentences(records.pop()))
-    unseen, corpus = list(found)[:FRESH], list(found)[FRESH:]
+    chosen = yaml.safe_load(args.configfile.read_bytes()) if args.configfile else read_preset("fit")
+    chosen["corpus"] = str(args.corpus.absolute())
+    small, large = (
+        load_settings(chosen, {"sample": {"max_sentences": size}})
+        for size in (args.sentences // 10, args.sentences)
+    )
     if not args.only:
-        fit(corpus[: len(corpus) // 10], args.folder / "small", args)
-        whole = fit(corpus, args.folder / "large", args)
+        whole = fit(large, args.folder / "large", args.in_process)
+        fit(small, args.folder / "small", args.in_process)
 
-    scorer = Scorer.load(args.folder / "large")
-    bench = Bench(scorer, args.folder, scorer.tokenizer.encode(corpus), iter(unseen), args.judge)
+    scorer = Scorer.load(args.folder / "large/results/index")
+    texts = sentences_like_the_index(large, scorer)
+    corpus = scorer.tokenizer.encode(texts[TIMED_SENTENCES:])
+    bench = Bench(scorer, args.folder, corpus, iter(texts[:TIMED_SENTENCES]), large.evaluation.judge)
     if not args.only:
-        (each,) = bench.per_text(
-            500, lambda texts: scorer.encoder.embed(scorer.tokenizer.encode(texts))
-        )
-        bench.record(
-            f"fit {len(corpus):,} sentences", whole, "embedding them alone", each * len(corpus)
-        )
+        pieces = scorer.tokenizer.encode(bench.fresh(4000))
+        each = bench.seconds(lambda: scorer.encoder.embed(pieces)) / len(pieces.ids)
+        tokens = int(scorer.index.counts.sum())
+        bench.record(f"fit {tokens:,} tokens", whole, "embedding them alone", each * tokens)
     for row in ROWS:
         if not args.only or row.__name__ in args.only:
             row(bench)

@@ -9,6 +9,7 @@ from bench import Bench
 
 from bertgrams.adapters import TRLReward
 from bertgrams.adapters.verl import compute_score
+from bertgrams.cli.run import snakemake_command
 from bertgrams.reward.index import Index
 from bertgrams.tables import write_lines
 
@@ -21,7 +22,7 @@ def texts(bench: Bench) -> None:
         lambda batch: [scorer.encoder.embed(scorer.tokenizer.encode([text])) for text in batch],
     )
     bench.record("score one warm sentence alone", ours, "the encoder's pass", alone)
-    reward, index = TRLReward(bench.folder / "large"), str(bench.folder / "large")
+    reward, index = TRLReward(bench.index("large")), str(bench.index("large"))
     with ThreadPoolExecutor(16) as pool:
         ways = {
             "in paragraphs of 8": lambda batch: scorer.score(
@@ -39,7 +40,7 @@ def texts(bench: Bench) -> None:
 
 
 def commands(bench: Bench) -> None:
-    index, samples = bench.folder / "large", bench.folder / "samples.txt"
+    index, samples = bench.index("large"), bench.folder / "samples.txt"
     megabytes = sum(path.stat().st_size for path in index.iterdir()) / 1e6
     bench.record("open the index", bench.seconds(lambda: Index(index)), note=f"{megabytes:.0f} MB")
     write_lines(samples, bench.fresh(600))
@@ -53,3 +54,7 @@ def commands(bench: Bench) -> None:
         bench.record(
             name, bench.seconds(partial(subprocess.run, words, check=True, capture_output=True))
         )
+    if (bench.folder / "large/.snakemake").exists():
+        words = snakemake_command(["results/index", "--configfile=settings.json"])
+        idle = partial(subprocess.run, words, cwd=bench.folder / "large", check=True)
+        bench.record("a workflow with nothing to do", bench.seconds(idle))

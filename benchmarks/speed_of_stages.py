@@ -33,8 +33,8 @@ def _stock(bench: Bench) -> plain.StockEncoder:
 
 
 def scoring(bench: Bench) -> None:
-    scorer, small = bench.scorer, Scorer.load(bench.folder / "small")
-    fp32 = Scorer.load(bench.folder / "large", precision="fp32")
+    scorer, small = bench.scorer, Scorer.load(bench.index("small"))
+    fp32 = Scorer.load(bench.index("large"), precision="fp32")
     ours, held, smaller, stock = bench.per_text(
         384, scorer.score, fp32.score, small.score, _stock(bench)
     )

@@ -5,3 +5,8 @@ sample:
   max_sentences: 112000
   calibration_share: 0.05
   test_share: 0.05
+anchored:
+  runs: 3
+frontier:
+  temperatures: [0.75, 0.85, 1.0]
+  draws: 5

@@ -21,7 +21,9 @@ def main(job: Job) -> None:
         draws = data_draws(read_pieces(job.input.source), sweep.draws, size, rng)
     else:
         policy, facts = load_policy(job.input.source, **job.hardware)
-        temperatures = sorted({*sweep.temperatures, facts.get("temperature", 1.0)})
+        # Further runs of a recipe only confirm its operating point.
+        swept = [] if model.startswith("anchored-") else sweep.temperatures
+        temperatures = sorted({*swept, facts.get("temperature", 1.0)})
         draws = policy_draws(policy, temperatures, sweep.draws, size, rng)
     scorer = Scorer.load(job.input.index.parent, **job.hardware)
     judge = Judge(**read_json(job.input.judge)["model"], **job.hardware)

@@ -51,7 +51,7 @@ def long_range(figure: SubFigure, table: pd.DataFrame) -> None:
     effects.set_ylabel("real − fake (Cohen's d, 95%)")
     tests.set(ylabel="−log10 Holm p, cut at 20", xlabel="position relative to the connective")
     for axes in (means, effects, tests):
-        axes.legend(loc="upper left", fontsize=8)
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 0.97), ncols=5, fontsize=7.5)
 
 
 def granularity(figure: SubFigure, table: pd.DataFrame) -> None:
@@ -79,7 +79,7 @@ def granularity(figure: SubFigure, table: pd.DataFrame) -> None:
         va="top",
         family="monospace",
         size=7.5,
-        linespacing=1.5,
+        linespacing=1.35,
         in_layout=False,
     )
     notes.set_axis_off()
