@@ -27,6 +27,7 @@ from bertgrams.tables import write_csv
 
 TIMED_SENTENCES, REFERENCE_SENTENCES = 20_000, 100_000
 ROWS = [
+    stages.whole_fit,
     *(stages.scoring, stages.encoder, stages.bert_score, stages.clustering, stages.bleu),
     *(stages.training, stages.perplexity, interfaces.texts, interfaces.commands),
 ]
@@ -36,8 +37,8 @@ def texts_of(settings: Settings) -> list[str]:
     return [record.text for record in read_records(corpus_files(settings.corpus), settings.reading)]
 
 
-def fit(settings: Settings, folder: Path, in_process: bool) -> float:
-    """The seconds that a fit from nothing takes."""
+def fit(settings: Settings, folder: Path, in_process: bool) -> None:
+    """Fit from nothing, and keep the seconds that it took."""
     shutil.rmtree(folder / "results", ignore_errors=True)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "settings.json").write_text(json.dumps(settings.model_dump()))
@@ -49,7 +50,7 @@ def fit(settings: Settings, folder: Path, in_process: bool) -> float:
     else:
         command = snakemake_command(["results/index", "--configfile=settings.json"])
         subprocess.run(command, cwd=folder, check=True)
-    return time.perf_counter() - started
+    (folder / "seconds.json").write_text(json.dumps(time.perf_counter() - started))
 
 
 def sentences_like_the_index(settings: Settings, scorer: Scorer) -> list[str]:
@@ -82,18 +83,15 @@ def main() -> None:
         for size in (args.sentences // 10, args.sentences)
     )
     if not args.only:
-        whole = fit(large, args.folder / "large", args.in_process)
+        fit(large, args.folder / "large", args.in_process)
         fit(small, args.folder / "small", args.in_process)
 
     scorer = Scorer.load(args.folder / "large/results/index")
     texts = sentences_like_the_index(large, scorer)
     corpus = scorer.tokenizer.encode(texts[TIMED_SENTENCES:])
-    bench = Bench(scorer, args.folder, corpus, iter(texts[:TIMED_SENTENCES]), large.evaluation.judge)
-    if not args.only:
-        pieces = scorer.tokenizer.encode(bench.fresh(4000))
-        each = bench.seconds(lambda: scorer.encoder.embed(pieces)) / len(pieces.ids)
-        tokens = int(scorer.index.counts.sum())
-        bench.record(f"fit {tokens:,} tokens", whole, "embedding them alone", each * tokens)
+    bench = Bench(
+        scorer, args.folder, corpus, iter(texts[:TIMED_SENTENCES]), large.evaluation.judge
+    )
     for row in ROWS:
         if not args.only or row.__name__ in args.only:
             row(bench)

@@ -32,6 +32,13 @@ def _stock(bench: Bench) -> plain.StockEncoder:
     return plain.StockEncoder(model_folder(encoder.spec.name), encoder.spec.layer, encoder.device)
 
 
+def whole_fit(bench: Bench) -> None:
+    scorer, whole = bench.scorer, read_json(bench.folder / "large/seconds.json")
+    pieces, tokens = scorer.tokenizer.encode(bench.fresh(4000)), int(scorer.index.counts.sum())
+    each = bench.seconds(lambda: scorer.encoder.embed(pieces)) / len(pieces.ids)
+    bench.record(f"fit {tokens:,} tokens", whole, "embedding them alone", each * tokens)
+
+
 def scoring(bench: Bench) -> None:
     scorer, small = bench.scorer, Scorer.load(bench.index("small"))
     fp32 = Scorer.load(bench.index("large"), precision="fp32")

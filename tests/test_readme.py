@@ -21,7 +21,12 @@ def test_the_examples_run(tmp_path):
     (tmp_path / "novels").mkdir()
     (tmp_path / "novels/one.txt").write_text("\n".join(sentences(200)))
     (tmp_path / "drafts.txt").write_text("\n".join(sentences(9, seed=1)))
-    commands = [line for block in blocks("sh") for line in block.splitlines() if line.startswith("bertgrams ")]
+    commands = [
+        line
+        for block in blocks("sh")
+        for line in block.splitlines()
+        if line.startswith("bertgrams ")
+    ]
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "text": True}
     assert len(commands) >= 4
@@ -31,7 +36,9 @@ def test_the_examples_run(tmp_path):
         assert subprocess.check_output([sys.executable, "-c", code], **options).strip()
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *(ROOT / "docs").glob("*.md")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *(ROOT / "docs").glob("*.md")], ids=lambda p: p.name
+)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page
