@@ -1,6 +1,6 @@
 """How well each score tells real test sentences from spoilt ones, and how well it is calibrated.
 
-Fits an index and a GRU with the workflow, in FOLDER, and writes three tables there.
+Fits an index and a GRU with the workflow, in FOLDER, and writes four tables there.
 """
 
 import argparse
@@ -8,6 +8,7 @@ import json
 import subprocess
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ SENTENCES_PER_BAND = 5000
 Score = Callable[[Ragged], np.ndarray]
 
 
-def fit(args: argparse.Namespace) -> Path:
+def fit(args: argparse.Namespace, k: int) -> Path:
     total = args.train + args.calibration + args.test
     sample = {"min_pieces": 4, "max_pieces": args.max_pieces, "max_sentences": total}
     sample |= {
@@ -40,6 +41,7 @@ def fit(args: argparse.Namespace) -> Path:
     settings = {
         "corpus": str(args.corpus.absolute()),
         "sample": sample,
+        "index": {"k": k},
         "pretrain": {"patience": 2},
     }
     args.folder.mkdir(parents=True, exist_ok=True)
@@ -127,25 +129,34 @@ def main() -> None:
     }
     for name, default in sizes.items():
         parser.add_argument(f"--{name}", type=int, default=default)
-    args = parser.parse_args()
-    results = fit(args)
+    parser.add_argument("--ks", type=int, nargs="*", default=[], help="other values of K to try")
+    args, usual = parser.parse_args(), load_settings().index.k
+    results = fit(args, usual)
     scorer, test = Scorer.load(results / "index"), read_pieces(results / "fit/main/test.parquet")
     real, counts = test[: args.pairs], map_arrays(results / "fit/main/counts.safetensors")["counts"]
     spoilt = corrupted(real, counts, scorer.tokenizer.backend.token_to_id("."), seed=0)
-    labels, rows = np.repeat([1, 0], len(real)), []
-    for name, score in scores(scorer, results).items():
+    labels = np.repeat([1, 0], len(real))
+
+    def trial(score: Score) -> dict[str, float]:
         started, own = time.perf_counter(), score(real)
         speed = {"sentences_per_second": round(len(real) / (time.perf_counter() - started))}
         aucs = {
             way: roc_auc_score(labels, np.r_[own, score(fakes)]) for way, fakes in spoilt.items()
         }
-        rows.append({"score": name} | aucs | speed)
-        print(rows[-1], flush=True)
+        return aucs | speed
+
+    rows = [{"score": name} | trial(score) for name, score in scores(scorer, results).items()]
     write_csv(args.folder / "auc.csv", rows)
     write_csv(
         args.folder / "exploits.csv", exploit_table(results / "index", scorer.index.real[:200])
     )
     write_csv(args.folder / "uniformity.csv", uniformity(scorer, test))
+    rows = []
+    for k in [usual, *args.ks]:
+        index = fit(args, k) / "index"
+        size = {"k": k, "megabytes": sum(path.stat().st_size for path in index.iterdir()) / 1e6}
+        rows.append(size | trial(partial(typicalities, Scorer.load(index))))
+    write_csv(args.folder / "sizes.csv", rows)
 
 
 if __name__ == "__main__":
