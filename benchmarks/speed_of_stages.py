@@ -7,8 +7,8 @@ import numpy as np
 import plain
 import torch
 from bench import Bench
-from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
+from sklearn.metrics import pairwise_distances_argmin_min
 from threadpoolctl import threadpool_limits
 
 from bertgrams import Scorer
@@ -22,7 +22,9 @@ from bertgrams.policy.reinforce import reinforce_step
 from bertgrams.policy.rewards import Objective, Rewards
 from bertgrams.policy.training import Training
 from bertgrams.reward.bleu import BleuTable
+from bertgrams.reward.buckets import MAX_POINTS
 from bertgrams.reward.kmeans import fit_word
+from bertgrams.reward.shards import read_tokens
 from bertgrams.settings import load_settings
 from bertgrams.storage import read_json
 
@@ -91,10 +93,22 @@ def encoder(bench: Bench) -> None:
     )
 
 
+def _inertia(points: np.ndarray, centroids: np.ndarray) -> float:
+    return np.square(pairwise_distances_argmin_min(points.astype("f4"), centroids)[1]).sum()
+
+
 def clustering(bench: Bench) -> None:
     pieces, k = bench.corpus[:6000], bench.scorer.index.manifest["k"]
     vectors = bench.scorer.encoder.embed(pieces).half().cpu().numpy()
     words = [vectors[pieces.ids == word] for word in np.flatnonzero(np.bincount(pieces.ids) > k)]
+    _time_clustering(bench, words, k)
+    if shards := sorted((bench.folder / "large/results/fit/main/shards").glob("*.parquet")):
+        ids, _, _, vectors = map(np.concatenate, zip(*read_tokens(shards, 0), strict=True))
+        frequent = np.flatnonzero(np.bincount(ids) > k)[::2]  # half of one clustering job
+        _time_clustering(bench, [vectors[ids == word][:MAX_POINTS] for word in frequent], k)
+
+
+def _time_clustering(bench: Bench, words: list[np.ndarray], k: int) -> None:
     found: list[list[np.ndarray]] = []
     with threadpool_limits(1):  # the workflow runs a job on each core
         ours, theirs = (
@@ -104,12 +118,9 @@ def clustering(bench: Bench) -> None:
                 lambda x: KMeans(k, random_state=0).fit(x.astype("f4")).cluster_centers_,
             )
         )
-    inertia = [
-        sum(cdist(x, c, "sqeuclidean").min(1).sum() for x, c in zip(words, own, strict=True))
-        for own in found
-    ]
+    inertia = [sum(map(_inertia, words, own)) for own in found]
     bench.record(
-        f"cluster {len(words)} words, on one core",
+        f"cluster {len(words)} words, {sum(map(len, words)):,} vectors, on one core",
         ours,
         "KMeans with defaults",
         theirs,

@@ -1,5 +1,6 @@
 import multiprocessing
 import pickle
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -77,6 +78,21 @@ def test_verl_from_sixteen_threads_loads_the_model_once(scorer, index, tmp_path,
     assert [call.result() for call in calls[:-1]] == pytest.approx(expected, abs=0.02)
     assert isinstance(calls[-1].exception(), BertgramsError)
     assert len(loads) == 1
+
+
+def test_threads_that_wait_are_scored_together(index, monkeypatch):
+    batches, measure, reward = [], Scorer.measure, Reward(index)
+
+    def slowly(scorer, texts):
+        batches.append(len(texts))
+        time.sleep(0.03)  # long enough for every other thread to call
+        return measure(scorer, texts)
+
+    monkeypatch.setattr(Scorer, "measure", slowly)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(reward, NEW * 2))
+    assert sum(batches) == 80
+    assert len(batches) < 40
 
 
 def test_projection_by_hand_and_onto_byte_level_pieces(scorer, judge_folder):

@@ -26,7 +26,7 @@ class _Desk:
     def __init__(self, index: str, device: str, encoder: str | None) -> None:
         self.index, self.device, self.encoder = index, device, encoder
         self.scorer: Scorer | None = None
-        self.lock = threading.Lock()
+        self.turn, self.busy = threading.Condition(), False
         self.waiting: list[tuple[list[str], Future[list[dict[str, float]]]]] = []
 
     def _score(self, texts: list[str]) -> list[dict[str, float]]:
@@ -45,18 +45,25 @@ class _Desk:
 
     def score(self, texts: list[str]) -> list[dict[str, float]]:
         mine: Future[list[dict[str, float]]] = Future()
-        self.waiting.append((texts, mine))
-        with self.lock:
+        # Not a plain lock: a caller whose answer is ready must not queue behind the next batch.
+        with self.turn:
+            self.waiting.append((texts, mine))
+            self.turn.wait_for(lambda: mine.done() or not self.busy)
             if mine.done():
                 return mine.result()
-            calls = [self.waiting.pop() for _ in range(len(self.waiting))]
-            try:
-                rows = iter(self._score([text for own, _ in calls for text in own]))
-            except BertgramsError:  # perhaps another caller's text: each then scores alone
-                return self._score(texts)
-            for own, future in calls:
+            others = [call for call in self.waiting if call[1] is not mine]
+            self.waiting, self.busy = [], True
+        try:
+            rows = iter(self._score([text for own, _ in others for text in own] + texts))
+            for own, future in others:
                 future.set_result([next(rows) for _ in own])
-            return mine.result() if mine.done() else self._score(texts)
+            return list(rows)
+        except BertgramsError:  # perhaps another caller's text: each then scores its own
+            return self._score(texts)
+        finally:
+            with self.turn:
+                self.busy = False
+                self.turn.notify_all()
 
 
 _DESKS: dict[tuple[object, ...], _Desk] = {}
