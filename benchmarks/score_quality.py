@@ -152,7 +152,7 @@ def main() -> None:
     )
     write_csv(args.folder / "uniformity.csv", uniformity(scorer, test))
     rows = []
-    for k in [usual, *args.ks]:
+    for k in [*args.ks, usual]:  # the usual index is the one that stays
         index = fit(args, k) / "index"
         size = {"k": k, "megabytes": sum(path.stat().st_size for path in index.iterdir()) / 1e6}
         rows.append(size | trial(partial(typicalities, Scorer.load(index))))

@@ -1,6 +1,6 @@
 """Tune DistilGPT-2 towards a corpus with TRL's GRPO, once for each reward, and compare.
 
-Prompts are the first two words of the index's held-out sentences: half to train on, half to test.
+Prompts are the first tokens of the index's held-out sentences: half to train on, half to test.
 """
 
 import argparse
@@ -15,20 +15,25 @@ import bertgrams
 from bertgrams.adapters import TRLReward
 from bertgrams.tables import write_csv, write_lines
 
+PROMPT_TOKENS = 2
+
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("index")
 parser.add_argument("-o", "--output", type=Path, default=Path("results/grpo"))
 parser.add_argument("--model", default="distilbert/distilgpt2")
-parser.add_argument("--steps", type=int, default=60)
+parser.add_argument("--steps", type=int, default=50)
 parser.add_argument("--samples", type=int, default=300)
 parser.add_argument("--tokens", type=int, default=10, help="to write after each prompt")
 args = parser.parse_args()
 
 scorer = bertgrams.Scorer.load(args.index)
-prompts = [" ".join(sentence.split()[:2]) for sentence in scorer.index.real]
-half = len(prompts) // 2
 tokenizer = AutoTokenizer.from_pretrained(args.model, padding_side="left")
 tokenizer.pad_token = tokenizer.eos_token
+# Prompts of one length need no padding. TRL does not shift GPT-2's positions past the padding, so
+# it would train on other probabilities than it sampled from, and its KL estimate would explode.
+starts = (tokenizer.decode(ids[:PROMPT_TOKENS]) for ids in tokenizer(scorer.index.real).input_ids)
+prompts = [start for start in starts if len(tokenizer(start).input_ids) == PROMPT_TOKENS]
+half = len(prompts) // 2
 
 
 def tuned(kind: str) -> torch.nn.Module:

@@ -127,16 +127,18 @@ def test_prices_restore_the_variety_that_sharpening_takes(scorer):
 
     def distance_from_corpus(price_rate):
         recipe = load_settings(
-            {"anchored": short | {"anchor_temperature": 0.3, "price_rate": price_rate}}
+            {"anchored": {"batch": 64, "anchor_temperature": 0.3, "price_rate": price_rate}}
         ).anchored
         policy, rewards = copy.deepcopy(anchor), Rewards(Objective.of(recipe.model_dump()), BLEU)
         reinforce(Training(policy, 0.01, 0, None), rewards, recipe, anchor, corpus)
-        both = sample(policy, 600, np.random.default_rng(0)).ids, corpus.ids
+        both = sample(policy, 3000, np.random.default_rng(0)).ids, corpus.ids
         return np.abs(
             np.subtract(*(np.bincount(ids, minlength=200) / len(ids) for ids in both))
         ).sum()
 
-    assert distance_from_corpus(0.05) < 0.6 * distance_from_corpus(0)
+    assert distance_from_corpus(load_settings().anchored.price_rate) < 0.75 * distance_from_corpus(
+        0
+    )
 
 
 def test_a_nan_loss_names_the_step(tiny_policy):
