@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # slurm.sh start|stop FOLDER: a one-node SLURM on loopback, with all of its state in FOLDER.
-# Needs root, and Debian's slurm-wlm and munge. Clients need SLURM_CONF=FOLDER/slurm.conf.
+# Needs root, and Debian's slurm-wlm and munge. Clients need SLURM_CONF=FOLDER/slurm.conf,
+# and FOLDER/bin first in PATH.
 set -euo pipefail
 folder=$2
 export SLURM_CONF=$folder/slurm.conf
@@ -13,7 +14,13 @@ if [ "$1" = stop ]; then
     exit
 fi
 
-mkdir -p "$folder/state" "$folder/spool"
+mkdir -p "$folder/state" "$folder/spool" "$folder/bin"
+# Snakemake's plugin drops SLURM_CONF inside a job, where a real cluster has /etc/slurm.
+cat >"$folder/bin/srun" <<SRUN
+#!/bin/sh
+SLURM_CONF="$SLURM_CONF" exec "$(command -v srun)" "\$@"
+SRUN
+chmod +x "$folder/bin/srun"
 mungekey --create --keyfile="$folder/munge.key"
 munged --force --key-file="$folder/munge.key" --socket="$folder/munge.socket" \
     --pid-file="$folder/munged.pid" --log-file="$folder/munged.log" --seed-file="$folder/munge.seed"

@@ -11,6 +11,8 @@ from scipy import stats
 from support import sentences
 
 from bertgrams import BertgramsError, Scorer
+from bertgrams.corpus.ragged import Ragged
+from bertgrams.reward.typicality import Typicality
 
 GOOD = "The miller opened the red door by the river."
 UNSEEN = sentences(4000)[3000:]
@@ -84,6 +86,22 @@ def test_typicality_is_uniform_on_new_text(encoder_folder):
     assert (
         stats.kstest([t.typicality for r in results for t in r.tokens], "uniform").statistic < 0.03
     )
+
+
+def test_a_few_thousand_sentences_calibrate_short_and_long_alike():
+    rng = np.random.default_rng(0)
+
+    def drawn(count):
+        lengths = rng.integers(4, 41, count)
+        text = Ragged(np.zeros(lengths.sum(), int), lengths)
+        misfit = rng.normal(np.where(lengths[text.sentence] < 20, 0.4, 0))  # not a smooth trend
+        return misfit, np.ones(len(misfit), bool), text
+
+    typicality, (misfit, seen, text) = Typicality.fit(*drawn(3000)), drawn(10_000)
+    each = Ragged(np.arange(len(text)), np.ones(len(text), int))
+    values = typicality.of_texts(typicality.surprise(misfit, seen), text, each)
+    for band in (text.lengths < 12, text.lengths > 32):
+        assert stats.kstest(values[band], "uniform").statistic < 0.07
 
 
 def test_gamma_gives_the_median_real_token_one_over_e(scorer):

@@ -27,6 +27,7 @@ def slurm(tmp_path_factory):
         patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
         try:
             subprocess.run([SCRIPT, "start", folder], check=True)
+            patch.setenv("PATH", str(folder / "bin"), prepend=os.pathsep)
             yield
         finally:
             subprocess.run([SCRIPT, "stop", folder], check=True)
@@ -78,9 +79,11 @@ def test_a_cluster_gives_the_local_index_though_a_job_is_cancelled(
             stderr=output,
         )
     try:
-        while run.poll() is None and not (cluster / "results/logs/embed.main.0.log").exists():
-            time.sleep(0.05)
-        subprocess.run(["scancel", *jobs("RUNNING")[:1]], check=False)
+        started = {}  # the fourth job is cancelled the moment that it is seen to run
+        while run.poll() is None and len(started) < 4:
+            time.sleep(0.1)
+            started |= dict.fromkeys(jobs("RUNNING"))
+        subprocess.run(["scancel", list(started)[-1]], check=True)
         assert run.wait(1800) == 0, log.read_text()[-5000:]
     finally:
         run.kill()

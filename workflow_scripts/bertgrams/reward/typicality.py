@@ -7,7 +7,7 @@ from bertgrams.corpus.ragged import Ragged
 from bertgrams.storage import Arrays
 
 KNOTS = 129
-SENTENCES_PER_BAND = 2000
+SENTENCES_PER_BAND = 300, 2000  # a fifth of all, within these limits
 # The sentences of one text share a subject and an author, so they are not independent evidence.
 SENTENCE_CORRELATION = 0.1
 
@@ -52,9 +52,10 @@ class Typicality:
             spread = np.array([gaps.mean(), 0])
         arrays["length_trend"] = np.stack([centre, spread + np.array([1e-6, 0])])
         edges, running, left = [], 0, len(lengths)
+        smallest_band = np.clip(len(lengths) // 5, *SENTENCES_PER_BAND)
         for length, count in zip(*np.unique(lengths, return_counts=True), strict=True):
             running, left = running + count, left - count
-            if min(running, left) >= SENTENCES_PER_BAND:
+            if min(running, left) >= smallest_band:
                 edges.append(length)
                 running = 0
         arrays["band_edges"] = np.array(edges, np.int64)
