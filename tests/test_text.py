@@ -1,5 +1,6 @@
 """Normalisation, sentence splitting and detokenising."""
 
+import re
 import textwrap
 import unicodedata
 
@@ -8,9 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import sentences
+from tokenizers import BertWordPieceTokenizer, Tokenizer
 
 from bertgrams.corpus.normalise import normalise
+from bertgrams.corpus.pieces import PieceTokenizer
 from bertgrams.corpus.sentences import split_sentences
+from bertgrams.evaluation.diversity import is_direct_speech
 
 PLAIN = '"I don\'t know Zoë."'
 
@@ -61,3 +65,23 @@ def test_speech_tags_and_abbreviations_do_not_end_a_sentence():
 def test_pieces_decode_to_the_sentence_they_came_from(scorer):
     texts = sentences(200)
     assert scorer.tokenizer.decode(scorer.tokenizer.encode(texts)) == texts
+
+
+@pytest.mark.parametrize(
+    ("text", "is_speech"),
+    [
+        ("'No,' said he.", True),
+        ("'Isn't it?' she asked, 'or is it?'", True),
+        ("'I know nothing of it.", True),
+        ("Go home!'", True),
+        ("\"He said 'no,' I think.\"", True),
+        ("The boys' hats weren't there at six o'clock.", False),
+        ("'Tis a pity he's goin' home.", False),
+    ],
+)
+def test_single_quotes_decode_as_they_were_written(text, is_speech):
+    words = {"[UNK]", "a", *re.findall(r"\w+|\S", text.lower())}
+    backend = BertWordPieceTokenizer({w: n for n, w in enumerate([*words, "[CLS]", "[SEP]"])})
+    tokenizer = PieceTokenizer(Tokenizer.from_str(backend.to_str()))
+    assert tokenizer.decode(tokenizer.encode([text])) == [text]
+    assert is_direct_speech([text]).tolist() == [is_speech]

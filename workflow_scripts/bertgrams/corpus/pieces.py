@@ -11,7 +11,8 @@ from bertgrams.corpus.ragged import Ragged
 
 _TIGHT = re.compile(
     r"(?<=\d)[.,] (?=\d)|[$£€] (?=\d)|"
-    r"(?<=\w) ?- ?(?=\w)|(?<=\w) ?' ?(?=(?:s|t|d|m|ll|re|ve|clock|am)\b)"
+    r"(?<=\w) ?- ?(?=\w)|(?<=\w) ?' ?(?=(?:s|t|d|m|ll|re|ve|er|am)\b)|"
+    r"(?<=\b[odOD]) ' (?=\w)|' (?=(?:em|tis|twas)\b)|(?<=\ws|in) '(?= |$)"  # O'Hara, 'tis, boys'
 )
 _SENTENCE_START = re.compile(r"""(?:^[\W_]*|[.!?] ["']*|\."\s"?)\w""")
 _CAPITALISED = re.compile(r"\b(?:i|mrs?|dr)\b")
@@ -71,8 +72,8 @@ class PieceTokenizer:
 
     def _tidy(self, text: str) -> str:
         if not self.lead:
-            text = _TIGHT.sub(lambda match: match[0].strip(), text.removeprefix("##"))
-            text = _attach_quotes(text)
+            text = _TIGHT.sub(lambda match: match[0].replace(" ", ""), text.removeprefix("##"))
+            text = _attach_quotes(_attach_quotes(text, "'"), '"')
         text = normalise(text).text
         if self.uncased:
             text = _SENTENCE_START.sub(lambda match: match[0].upper(), text)
@@ -80,13 +81,13 @@ class PieceTokenizer:
         return text
 
 
-def _attach_quotes(text: str) -> str:
-    """Join each free-standing double quote to the word that it opens or closes."""
-    parts = [part.strip() for part in text.split('"')]
+def _attach_quotes(text: str, quote: str) -> str:
+    """Join each free-standing quote to the word that it opens or closes."""
+    parts = [part.strip() for part in re.split(rf"(?<!\w){quote}(?!\w)", text)]
     # A sentence from the end of a long speech has a closing quote with no opening one.
-    inside = len(parts) % 2 == 0 and bool(parts[0]) and (not parts[-1] or parts[0][-1] in "!?.")
+    inside = len(parts) % 2 == 0 and bool(parts[0]) and (not parts[-1] or parts[0][-1] in "!?.,")
     joined = parts[0]
     for part in parts[1:]:
-        joined += f'" {part}' if inside else f' "{part}'
+        joined += f"{quote} {part}" if inside else f" {quote}{part}"
         inside = not inside
     return joined.strip()

@@ -8,7 +8,7 @@ import numpy as np
 from bertgrams.corpus.ragged import Ragged
 from bertgrams.reward.bleu import BleuTable
 
-_SPEECH = re.compile(r""""|(?:^|\s)'\w[^"]*[,.!?]'(?!\w)""")
+_SPEECH = re.compile(r""""|[,.!?]'(?!\w)|^'(?!tis\b|twas\b)\w""", re.IGNORECASE)
 
 
 def _ngrams(samples: Ragged, n: int) -> tuple[np.ndarray, np.ndarray]:
