@@ -115,7 +115,7 @@ class Policy(nn.Module):
     def sharpen(self, temperature: float) -> None:
         """Temper both levels of the softmax, in the weights."""
         for weight in (*self.head.parameters(), *self.tail.parameters()):
-            weight /= temperature
+            weight.div_(temperature)
 
     def words_of(self, piece_ids: np.ndarray) -> np.ndarray:
         return self._word_of[np.minimum(piece_ids, len(self._word_of) - 1)]
