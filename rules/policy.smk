@@ -21,7 +21,7 @@ rule pretrain:
         "results/benchmarks/pretrain.tsv"
     threads: THREADS
     resources:
-        **needs(lambda w: 1500 + 30 * millions(w), lambda w: 15 + 20 * millions(w), gpu=True),
+        **needs(lambda w: 2500 + 30 * millions(w), lambda w: 15 + 20 * millions(w), gpu=True),
     params:
         **stage("teacher_forcing", "device", "precision", "seed", "policy", "pretrain"),
     shell:
@@ -43,7 +43,7 @@ rule ml:
         "results/benchmarks/ml.tsv"
     threads: THREADS
     resources:
-        **needs(lambda w: 1500 + 30 * millions(w), lambda w: 15 + 20 * millions(w), gpu=True),
+        **needs(lambda w: 2500 + 30 * millions(w), lambda w: 15 + 20 * millions(w), gpu=True),
     params:
         **stage(
             "teacher_forcing",
@@ -71,7 +71,7 @@ rule rl:
     threads: THREADS
     resources:
         **needs(
-            lambda w: 2500 + 150 * millions(w),
+            lambda w: 3500 + 150 * millions(w),
             10 + SETTINGS.rl.steps * SETTINGS.rl.batch / 2000,
             gpu=True,
         ),

@@ -75,10 +75,12 @@ def frontier(figure: SubFigure, table: pd.DataFrame) -> None:
             axes.errorbar(
                 rows[column], rows.gpt2_ppl, y, x, c=colour, marker=mark, ms=size, label=model
             )
-            for row in rows.dropna(subset="temperature").itertuples():
+            if model not in ("ml", "anchored"):  # a collapsed policy's points lie on one another
+                continue
+            for row in rows.itertuples():
                 place, shift = (
                     (getattr(row, column), row.gpt2_ppl),
-                    (-16, 3) if model == "ml" else (4, -8),
+                    (-19, 3) if model == "ml" else (4, -8),
                 )
                 axes.annotate(
                     f"{row.temperature:g}",
