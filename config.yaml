@@ -62,7 +62,7 @@ anchored:  # the recipe that does not collapse; see docs/generation.md
   learning_rate: 0.0005
   kl_weight: 1.0  # to the ML policy...
   anchor_temperature: 0.45  # ...at this temperature; lower trades variety for quality
-  price_rate: 0.025  # how fast an overused n-gram's price rises; twice this oscillates
+  price_rate: 0.025  # how fast an overused n-gram's price rises; 0 is off; twice this oscillates
   typicality_weight: 0.0  # the calibrated BERT-gram reward; any above 0 triples the time
   coverage_weight: 0.0  # against overusing BERT-grams
   credit_decay: 0.5  # a token shares those two with its neighbours, fading by this at each

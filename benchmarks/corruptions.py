@@ -1,6 +1,9 @@
 """Ways of spoiling a sentence, on word pieces. Each keeps its length, except the last two."""
 
+from collections.abc import Callable
+
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from bertgrams.corpus.ragged import Ragged
 
@@ -35,3 +38,11 @@ def corrupted(real: Ragged, counts: np.ndarray, full_stop: int, seed: int) -> di
 
     ways = substitute, swap, splice, stops, delete, insert
     return {way.__name__: Ragged.of([way(s) for s in sentences]) for way in ways}
+
+
+def aucs(
+    score: Callable[[Ragged], np.ndarray], own: np.ndarray, spoilt: dict[str, Ragged]
+) -> dict[str, float]:
+    """How well `own`, the real sentences' scores, stand apart from each way of spoiling them."""
+    labels = np.repeat([1, 0], len(own))
+    return {way: roc_auc_score(labels, np.r_[own, score(fakes)]) for way, fakes in spoilt.items()}

@@ -6,12 +6,12 @@ batch. "Smoothed" first moves half of each input channel's range into the weight
 
 import argparse
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from corruptions import corrupted
-from sklearn.metrics import roc_auc_score
+from corruptions import aucs, corrupted
 from torchao.quantization import Int8DynamicActivationInt8WeightConfig, quantize_
 
 from bertgrams import Scorer
@@ -58,9 +58,8 @@ for name in ("fp32", "bf16", "int8", "int8, smoothed"):
     row["reward_error"] = np.abs(rewards - exact).mean()
     counts = scorer.index.centroids.word_totals(scorer.index.counts)
     spoilt = corrupted(real, counts, scorer.tokenizer.backend.token_to_id("."), seed=0)
-    own, labels = typicalities(scorer, real), np.repeat([1, 0], len(real))
-    for way in ("substitute", "swap", "splice"):
-        row[way] = roc_auc_score(labels, np.r_[own, typicalities(scorer, spoilt[way])])
+    score = partial(typicalities, scorer)
+    row |= aucs(score, score(real), {way: spoilt[way] for way in ("substitute", "swap", "splice")})
     rows.append(row)
     print(row, flush=True)
 write_csv(args.output, rows)

@@ -12,9 +12,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from corruptions import corrupted
+from corruptions import aucs, corrupted
 from exploits import exploit_table
-from sklearn.metrics import roc_auc_score
 
 from bertgrams import Scorer
 from bertgrams.cli.run import snakemake_command
@@ -135,15 +134,11 @@ def main() -> None:
     scorer, test = Scorer.load(results / "index"), read_pieces(results / "fit/main/test.parquet")
     real, counts = test[: args.pairs], map_arrays(results / "fit/main/counts.safetensors")["counts"]
     spoilt = corrupted(real, counts, scorer.tokenizer.backend.token_to_id("."), seed=0)
-    labels = np.repeat([1, 0], len(real))
 
     def trial(score: Score) -> dict[str, float]:
         started, own = time.perf_counter(), score(real)
         speed = {"sentences_per_second": round(len(real) / (time.perf_counter() - started))}
-        aucs = {
-            way: roc_auc_score(labels, np.r_[own, score(fakes)]) for way, fakes in spoilt.items()
-        }
-        return aucs | speed
+        return aucs(score, own, spoilt) | speed
 
     rows = [{"score": name} | trial(score) for name, score in scores(scorer, results).items()]
     write_csv(args.folder / "auc.csv", rows)

@@ -27,15 +27,16 @@ from bertgrams.tables import write_csv
 
 TIMED_SENTENCES, REFERENCE_SENTENCES = 20_000, 100_000
 ROWS = [
-    *(
-        stages.whole_fit,
-        stages.scoring,
-        stages.encoder,
-        stages.bert_score,
-        stages.clustering,
-        stages.bleu,
-    ),
-    *(stages.training, stages.perplexity, interfaces.texts, interfaces.commands),
+    stages.whole_fit,
+    stages.scoring,
+    stages.encoder,
+    stages.bert_score,
+    stages.clustering,
+    stages.bleu,
+    stages.training,
+    stages.perplexity,
+    interfaces.texts,
+    interfaces.commands,
 ]
 
 
