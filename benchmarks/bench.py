@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from bertgrams import Scorer
-from bertgrams.corpus.ragged import Ragged
+from bertgrams.text.ragged import Ragged
 
 REPEATS = 3
 

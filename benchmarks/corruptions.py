@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from bertgrams.corpus.ragged import Ragged
+from bertgrams.text.ragged import Ragged
 
 
 def corrupted(real: Ragged, counts: np.ndarray, full_stop: int, seed: int) -> dict[str, Ragged]:

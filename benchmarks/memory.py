@@ -11,9 +11,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from bertgrams.analysis.timings import stage_timings
 from bertgrams.cli.run import snakemake_command
-from bertgrams.corpus.sources import read_records
+from bertgrams.paper.timings import stage_timings
+from bertgrams.readers.files import read_records
 from bertgrams.settings import load_settings, read_preset
 from bertgrams.tables import write_csv, write_lines
 

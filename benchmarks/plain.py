@@ -8,8 +8,8 @@ import torch
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 from bertgrams import Scorer
-from bertgrams.corpus.ragged import Ragged
 from bertgrams.policy.gru import Policy
+from bertgrams.text.ragged import Ragged
 
 BATCH = 64
 

@@ -12,9 +12,9 @@ import numpy as np
 import yaml
 
 from bertgrams import Scorer
-from bertgrams.corpus.splits import read_pieces
-from bertgrams.evaluation.draws import measure_draws, policy_draws
 from bertgrams.evaluation.perplexity import Judge
+from bertgrams.fitting.splits import read_pieces
+from bertgrams.paper.draws import measure_draws, policy_draws
 from bertgrams.policy.files import load_policy
 from bertgrams.policy.reinforce import reinforce
 from bertgrams.policy.rewards import Objective, Rewards

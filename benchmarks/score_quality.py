@@ -17,15 +17,15 @@ from exploits import exploit_table
 
 from bertgrams import Scorer
 from bertgrams.cli.run import snakemake_command
-from bertgrams.corpus.ragged import Ragged
-from bertgrams.corpus.splits import read_pieces
 from bertgrams.evaluation.perplexity import Judge
+from bertgrams.fitting.splits import read_pieces
 from bertgrams.policy.files import load_policy
 from bertgrams.policy.likelihood import log_likelihoods
 from bertgrams.policy.reranking import typicalities
 from bertgrams.settings import load_settings
 from bertgrams.storage import map_arrays
 from bertgrams.tables import write_csv
+from bertgrams.text.ragged import Ragged
 
 SENTENCES_PER_BAND = 5000
 Score = Callable[[Ragged], np.ndarray]

@@ -19,11 +19,11 @@ from bench import Bench
 
 from bertgrams import Scorer
 from bertgrams.cli.run import snakemake_command
-from bertgrams.corpus.locations import corpus_files
-from bertgrams.corpus.sentences import split_sentences
-from bertgrams.corpus.sources import read_records
+from bertgrams.readers.files import read_records
+from bertgrams.readers.locations import corpus_files
 from bertgrams.settings import Settings, load_settings, read_preset
 from bertgrams.tables import write_csv
+from bertgrams.text.sentences import split_sentences
 
 TIMED_SENTENCES, REFERENCE_SENTENCES = 20_000, 100_000
 ROWS = [

@@ -10,7 +10,7 @@ from bench import Bench
 from bertgrams.adapters import TRLReward
 from bertgrams.adapters.verl import compute_score
 from bertgrams.cli.run import snakemake_command
-from bertgrams.reward.index import Index
+from bertgrams.index.parts import Index
 from bertgrams.tables import write_lines
 
 

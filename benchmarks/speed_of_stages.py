@@ -13,18 +13,17 @@ from threadpoolctl import threadpool_limits
 
 from bertgrams import Scorer
 from bertgrams.evaluation.perplexity import Judge
+from bertgrams.fitting.clustering import fit_word
+from bertgrams.fitting.shards import MAX_POINTS, read_tokens
 from bertgrams.hardware import FrozenLinear
 from bertgrams.hub import model_folder
+from bertgrams.index.bleu import BleuTable
 from bertgrams.policy.files import place
 from bertgrams.policy.gru import Policy
 from bertgrams.policy.likelihood import likelihood_step
 from bertgrams.policy.reinforce import reinforce_step
 from bertgrams.policy.rewards import Objective, Rewards
 from bertgrams.policy.training import Training
-from bertgrams.reward.bleu import BleuTable
-from bertgrams.reward.buckets import MAX_POINTS
-from bertgrams.reward.kmeans import fit_word
-from bertgrams.reward.shards import read_tokens
 from bertgrams.settings import load_settings
 from bertgrams.storage import read_json
 

@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from bertgrams import Scorer
-from bertgrams.corpus.splits import read_pieces
 from bertgrams.evaluation.diversity import distinctness
+from bertgrams.fitting.splits import read_pieces
+from bertgrams.index.bleu import BleuTable
 from bertgrams.policy.decoding import sample
 from bertgrams.policy.files import load_policy
 from bertgrams.policy.reinforce import reinforce
 from bertgrams.policy.rewards import Objective, Rewards
 from bertgrams.policy.training import Training
-from bertgrams.reward.bleu import BleuTable
 from bertgrams.settings import load_settings
 from bertgrams.tables import write_csv
 

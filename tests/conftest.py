@@ -6,9 +6,9 @@ from support import make_encoder, make_judge, sentences
 
 from bertgrams import Scorer
 from bertgrams.cli.main import main
-from bertgrams.corpus.ragged import Ragged
 from bertgrams.policy.gru import Policy
 from bertgrams.progress import log
+from bertgrams.text.ragged import Ragged
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

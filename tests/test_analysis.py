@@ -6,16 +6,16 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 from support import sentences
 
-from bertgrams.analysis.clause_pairs import Aligned, halve, read_aligned
-from bertgrams.analysis.connectives import Clauses, find_clauses
-from bertgrams.analysis.discofuse import COLUMNS, read_discofuse
-from bertgrams.analysis.long_range import Contrast
-from bertgrams.analysis.neighbours import nearest_tokens
-from bertgrams.analysis.perturbation import perturbation_matrix
-from bertgrams.analysis.statistics import Moments, compare, holm
-from bertgrams.corpus.ragged import Ragged
-from bertgrams.corpus.splits import read_pieces
-from bertgrams.reward.shards import Tokens
+from bertgrams.fitting.shards import Tokens
+from bertgrams.fitting.splits import read_pieces
+from bertgrams.paper.clause_pairs import Aligned, halve, read_aligned
+from bertgrams.paper.connectives import Clauses, find_clauses
+from bertgrams.paper.discofuse import COLUMNS, read_discofuse
+from bertgrams.paper.long_range import Contrast
+from bertgrams.paper.neighbours import nearest_tokens
+from bertgrams.paper.perturbation import perturbation_matrix
+from bertgrams.paper.statistics import Moments, compare, holm
+from bertgrams.text.ragged import Ragged
 
 
 def test_streamed_neighbours_equal_brute_force():

@@ -11,10 +11,10 @@ from nltk.translate.bleu_score import (
     sentence_bleu,
 )
 
-from bertgrams.corpus.ragged import Ragged
 from bertgrams.evaluation.diversity import self_bleu
+from bertgrams.index.bleu import BleuTable
 from bertgrams.reward import bleu
-from bertgrams.reward.bleu import BleuTable
+from bertgrams.text.ragged import Ragged
 
 
 def corpora(pieces, fewest=1):

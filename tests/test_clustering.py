@@ -10,9 +10,9 @@ from sklearn.cluster import KMeans
 from support import sentences
 
 from bertgrams import Scorer
-from bertgrams.reward import clustering
-from bertgrams.reward.centroids import Centroids
-from bertgrams.reward.kmeans import fit_word
+from bertgrams.fitting import clustering
+from bertgrams.fitting.clustering import fit_word
+from bertgrams.index.centroids import Centroids
 
 
 def test_with_k_above_every_count_the_reward_is_brute_force(encoder_folder):

@@ -6,8 +6,8 @@ from support import make_encoder, sentences
 from transformers import AutoModel
 
 from bertgrams import BertgramsError, Scorer
-from bertgrams.reward.encoder import Encoder
-from bertgrams.reward.encoder_spec import EncoderSpec
+from bertgrams.encoder.model import Encoder
+from bertgrams.encoder.spec import EncoderSpec
 
 REAL = [
     "distilbert/distilbert-base-uncased",

@@ -10,11 +10,12 @@ from support import sentences
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from bertgrams import BertgramsError, Scorer, evaluate
-from bertgrams.corpus.ragged import Ragged
-from bertgrams.evaluation.diversity import distinct_ngrams, repeated
-from bertgrams.evaluation.frontier import against_tempering
+from bertgrams.evaluation.diversity import distinct_ngrams
 from bertgrams.evaluation.intervals import bootstrap, subsample
 from bertgrams.evaluation.perplexity import Judge
+from bertgrams.paper.frontier import against_tempering
+from bertgrams.text.ngrams import repeated
+from bertgrams.text.ragged import Ragged
 
 NEW = sentences(3080)[3000:]
 

@@ -10,9 +10,9 @@ import safetensors.numpy
 from support import make_encoder, sentences
 
 from bertgrams import BertgramsError, Scorer
+from bertgrams.index.folder import read_manifest
 from bertgrams.policy.files import load_policy
 from bertgrams.policy.training import Training
-from bertgrams.reward import index_folder
 
 STORED = Path(__file__).parent / "stored" / "format1"
 TEXT = "She opened the red door."
@@ -104,7 +104,7 @@ def test_a_disk_that_fills_at_any_file_leaves_the_old_index(
         other.save(copy)
     assert contents(copy) == before
     other.save(copy)
-    assert index_folder.read_manifest(copy)["k"] == 2
+    assert read_manifest(copy)["k"] == 2
     assert len(contents(copy)) == len(before)
 
 

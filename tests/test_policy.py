@@ -8,10 +8,10 @@ import pytest
 import torch
 from scipy import stats
 
-from bertgrams.corpus.ragged import Ragged
 from bertgrams.policy.decoding import Decoding, adjust, decode
 from bertgrams.policy.likelihood import log_likelihoods
 from bertgrams.policy.reranking import GENERIC_PENALTY, best_of, mutual_information
+from bertgrams.text.ragged import Ragged
 
 
 def everything(length):

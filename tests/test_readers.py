@@ -14,10 +14,10 @@ import pytest
 from support import command, sentences
 
 from bertgrams import BertgramsError
-from bertgrams.corpus.locations import corpus_files
-from bertgrams.corpus.sentences import split_sentences
-from bertgrams.corpus.sources import read_records
+from bertgrams.readers.files import read_records
+from bertgrams.readers.locations import corpus_files
 from bertgrams.settings import load_settings
+from bertgrams.text.sentences import split_sentences
 
 TEXTS = ['"Well, Zoë?" he said.', "=1+1 is a sum; nothing more.", "NA"]
 FRAME = pd.DataFrame({"id": ["a", "b", "c"], "text": TEXTS})

@@ -2,9 +2,9 @@ import pytest
 from support import sentences
 
 from bertgrams import BertgramsError
-from bertgrams.corpus.records import Record
-from bertgrams.corpus.sampling import draw_splits
-from bertgrams.corpus.splits import SPLITS, read_texts
+from bertgrams.fitting.sampling import draw_splits
+from bertgrams.fitting.splits import SPLITS, read_texts
+from bertgrams.readers.records import Record
 from bertgrams.settings import load_settings
 
 

@@ -11,8 +11,8 @@ from scipy import stats
 from support import sentences
 
 from bertgrams import BertgramsError, Scorer
-from bertgrams.corpus.ragged import Ragged
-from bertgrams.reward.typicality import Typicality
+from bertgrams.index.typicality import Typicality
+from bertgrams.text.ragged import Ragged
 
 GOOD = "The miller opened the red door by the river."
 UNSEEN = sentences(4000)[3000:]

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from support import sentences
 from tokenizers import BertWordPieceTokenizer, Tokenizer
 
-from bertgrams.corpus.normalise import normalise
-from bertgrams.corpus.pieces import PieceTokenizer
-from bertgrams.corpus.sentences import split_sentences
 from bertgrams.evaluation.diversity import is_direct_speech
+from bertgrams.text.normalise import normalise
+from bertgrams.text.pieces import PieceTokenizer
+from bertgrams.text.sentences import split_sentences
 
 PLAIN = '"I don\'t know Zoë."'
 

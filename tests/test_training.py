@@ -9,7 +9,7 @@ import torch
 from support import sentences
 
 from bertgrams import BertgramsError
-from bertgrams.corpus.ragged import Ragged
+from bertgrams.index.bleu import BleuTable
 from bertgrams.policy import training as training_module
 from bertgrams.policy.decoding import sample
 from bertgrams.policy.gru import Policy
@@ -17,8 +17,8 @@ from bertgrams.policy.likelihood import held_out_loss, train_likelihood
 from bertgrams.policy.reinforce import policy_gradient_loss, reinforce
 from bertgrams.policy.rewards import Objective, Rewards
 from bertgrams.policy.training import Training
-from bertgrams.reward.bleu import BleuTable
 from bertgrams.settings import load_settings
+from bertgrams.text.ragged import Ragged
 
 PAIRS = Ragged.of(list(itertools.product([5, 6, 7, 8], repeat=2)))
 BLEU = BleuTable.fit(Ragged.of([[5, 6], [7, 5]]))

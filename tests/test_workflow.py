@@ -91,7 +91,7 @@ def test_a_setting_reruns_exactly_what_depends_on_it(project, setting, rules):
 @pytest.mark.parametrize(
     ("module", "rules"),
     [
-        ("reward/kmeans", AFTER_SHARDS),
+        ("fitting/clustering", AFTER_SHARDS),
         ("policy/rewards", {"rl", "table3"}),
         ("evaluation/perplexity", {"table3"}),
         ("cli/score", set()),

@@ -1,6 +1,6 @@
 """Merge the buckets' centroids."""
 
-from bertgrams.reward.assembly import assemble
+from bertgrams.fitting.assembly import assemble
 from bertgrams.storage import map_arrays
 from bertgrams.workflow.job import Job, run
 

@@ -1,7 +1,7 @@
 """Calibrate typicality on held-out sentences."""
 
-from bertgrams.reward.calibration import calibrate
-from bertgrams.reward.encoder import Encoder
+from bertgrams.encoder.model import Encoder
+from bertgrams.fitting.calibration import calibrate
 from bertgrams.workflow.job import Job, run
 
 

@@ -1,6 +1,6 @@
 """Cluster one bucket of words."""
 
-from bertgrams.reward.clustering import cluster_bucket
+from bertgrams.fitting.clustering import cluster_bucket
 from bertgrams.storage import map_arrays
 from bertgrams.workflow.job import Job, run
 

@@ -1,7 +1,7 @@
 """Fit the BLEU table."""
 
-from bertgrams.corpus.splits import read_pieces
-from bertgrams.reward.bleu import BleuTable
+from bertgrams.fitting.splits import read_pieces
+from bertgrams.index.bleu import BleuTable
 from bertgrams.storage import write_arrays
 from bertgrams.workflow.job import Job, run
 

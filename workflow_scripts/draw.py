@@ -1,8 +1,8 @@
 """Draw one figure from its table."""
 
-from bertgrams.analysis.drawing import draw
-from bertgrams.analysis.embedding_figures import granularity, long_range, perturbation
-from bertgrams.analysis.training_figures import diversity, frontier, perplexity, rewards
+from bertgrams.paper.drawing import draw
+from bertgrams.paper.embedding_figures import granularity, long_range, perturbation
+from bertgrams.paper.training_figures import diversity, frontier, perplexity, rewards
 from bertgrams.workflow.job import Job, run
 
 FIGURES = {  # with heights in inches

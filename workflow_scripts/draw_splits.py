@@ -1,9 +1,9 @@
 """Draw the train, calibration and test splits."""
 
-from bertgrams.corpus.pieces import PieceTokenizer
-from bertgrams.corpus.sampling import draw_splits
-from bertgrams.corpus.sources import read_records
+from bertgrams.fitting.sampling import draw_splits
+from bertgrams.readers.files import read_records
 from bertgrams.storage import write_json
+from bertgrams.text.pieces import PieceTokenizer
 from bertgrams.workflow.job import Job, run
 
 

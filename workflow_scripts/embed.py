@@ -1,7 +1,7 @@
 """Embed one shard of the training split."""
 
-from bertgrams.reward.encoder import Encoder
-from bertgrams.reward.shards import embed_shard
+from bertgrams.encoder.model import Encoder
+from bertgrams.fitting.shards import embed_shard
 from bertgrams.storage import map_arrays
 from bertgrams.workflow.job import Job, run
 

@@ -1,7 +1,7 @@
 """Download the encoder if need be, and keep its tokenizer."""
 
-from bertgrams.corpus.pieces import PieceTokenizer
 from bertgrams.hub import model_folder
+from bertgrams.text.pieces import PieceTokenizer
 from bertgrams.workflow.job import Job, run
 
 

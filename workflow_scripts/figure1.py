@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bertgrams.analysis.perturbation import perturbation_matrix
-from bertgrams.corpus.splits import read_pieces
-from bertgrams.reward.scorer import Scorer
+from bertgrams.fitting.splits import read_pieces
+from bertgrams.paper.perturbation import perturbation_matrix
+from bertgrams.scoring.scorer import Scorer
 from bertgrams.storage import map_arrays
 from bertgrams.tables import write_csv, write_lines
 from bertgrams.workflow.job import Job, run

@@ -1,11 +1,11 @@
 """The numbers of Figure 2."""
 
-from bertgrams.analysis.clause_pairs import read_aligned
-from bertgrams.analysis.long_range import long_range
-from bertgrams.corpus.splits import count_sentences
-from bertgrams.reward.bleu import BleuTable
-from bertgrams.reward.centroids import Centroids
-from bertgrams.reward.encoder import Encoder
+from bertgrams.encoder.model import Encoder
+from bertgrams.fitting.splits import count_sentences
+from bertgrams.index.bleu import BleuTable
+from bertgrams.index.centroids import Centroids
+from bertgrams.paper.clause_pairs import read_aligned
+from bertgrams.paper.long_range import long_range
 from bertgrams.storage import map_arrays
 from bertgrams.tables import write_csv, write_lines
 from bertgrams.workflow.job import Job, run

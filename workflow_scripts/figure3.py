@@ -1,7 +1,7 @@
 """The numbers of Figure 3."""
 
-from bertgrams.analysis.granularity import granularity
-from bertgrams.reward.scorer import Scorer
+from bertgrams.paper.granularity import granularity
+from bertgrams.scoring.scorer import Scorer
 from bertgrams.tables import write_csv, write_lines
 from bertgrams.workflow.job import Job, run
 

@@ -1,9 +1,9 @@
 """The numbers of Figure 4."""
 
-from bertgrams.analysis.curves import curves
-from bertgrams.corpus.ragged import Ragged
-from bertgrams.reward.scorer import Scorer
+from bertgrams.paper.curves import curves
+from bertgrams.scoring.scorer import Scorer
 from bertgrams.tables import write_csv, write_lines
+from bertgrams.text.ragged import Ragged
 from bertgrams.workflow.job import Job, run
 
 CAPTION = (

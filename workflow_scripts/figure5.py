@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from bertgrams.analysis.curves import curves
-from bertgrams.corpus.pieces import PieceTokenizer
-from bertgrams.corpus.ragged import Ragged
 from bertgrams.evaluation.perplexity import Judge
+from bertgrams.paper.curves import curves
 from bertgrams.storage import read_json
 from bertgrams.tables import write_csv, write_lines
+from bertgrams.text.pieces import PieceTokenizer
+from bertgrams.text.ragged import Ragged
 from bertgrams.workflow.job import Job, run
 
 

@@ -1,7 +1,7 @@
 """The numbers of Figure 6."""
 
-from bertgrams.analysis.curves import curves
 from bertgrams.evaluation.diversity import distinctness
+from bertgrams.paper.curves import curves
 from bertgrams.tables import write_csv, write_lines
 from bertgrams.workflow.job import Job, run
 

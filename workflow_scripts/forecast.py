@@ -1,8 +1,8 @@
 """Say what the fit will cost."""
 
-from bertgrams.corpus.splits import read_pieces
-from bertgrams.reward.encoder import Encoder
-from bertgrams.reward.forecast import forecast
+from bertgrams.encoder.model import Encoder
+from bertgrams.fitting.forecast import forecast
+from bertgrams.fitting.splits import read_pieces
 from bertgrams.storage import map_arrays, read_json
 from bertgrams.tables import write_lines
 from bertgrams.workflow.job import Job, run

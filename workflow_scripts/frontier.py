@@ -1,6 +1,6 @@
 """Summarise the draws, and keep a few samples of each point."""
 
-from bertgrams.evaluation.frontier import frontier
+from bertgrams.paper.frontier import frontier
 from bertgrams.storage import read_json
 from bertgrams.tables import write_csv, write_lines
 from bertgrams.workflow.job import Job, run

@@ -4,11 +4,11 @@ import zlib
 
 import numpy as np
 
-from bertgrams.corpus.splits import count_sentences, read_pieces
-from bertgrams.evaluation.draws import data_draws, measure_draws, policy_draws
 from bertgrams.evaluation.perplexity import Judge
+from bertgrams.fitting.splits import count_sentences, read_pieces
+from bertgrams.paper.draws import data_draws, measure_draws, policy_draws
 from bertgrams.policy.files import load_policy
-from bertgrams.reward.scorer import Scorer
+from bertgrams.scoring.scorer import Scorer
 from bertgrams.storage import read_json, write_json
 from bertgrams.workflow.job import Job, run
 

@@ -1,7 +1,7 @@
 """Tables 1 and 2."""
 
-from bertgrams.analysis.neighbours import neighbour_tables
-from bertgrams.reward.encoder import Encoder
+from bertgrams.encoder.model import Encoder
+from bertgrams.paper.neighbours import neighbour_tables
 from bertgrams.tables import write_csv
 from bertgrams.workflow.job import Job, run
 

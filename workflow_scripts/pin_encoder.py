@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from bertgrams.reward.encoder_spec import pin_encoder
+from bertgrams.encoder.spec import pin_encoder
 from bertgrams.storage import write_json
 from bertgrams.workflow.job import Job, run
 

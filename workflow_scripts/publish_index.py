@@ -1,6 +1,6 @@
 """Put the parts together as an index."""
 
-from bertgrams.reward.publishing import publish_index
+from bertgrams.fitting.publishing import publish_index
 from bertgrams.storage import read_json
 from bertgrams.tables import write_lines
 from bertgrams.workflow.job import Job, run

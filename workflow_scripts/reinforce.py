@@ -1,12 +1,12 @@
 """Train a policy by REINFORCE, with any recipe."""
 
-from bertgrams.corpus.splits import read_pieces
+from bertgrams.fitting.splits import read_pieces
+from bertgrams.index.bleu import BleuTable
 from bertgrams.policy.files import load_policy, save_policy
 from bertgrams.policy.reinforce import reinforce
 from bertgrams.policy.rewards import Objective, Rewards
 from bertgrams.policy.training import Training
-from bertgrams.reward.bleu import BleuTable
-from bertgrams.reward.scorer import Scorer
+from bertgrams.scoring.scorer import Scorer
 from bertgrams.storage import map_arrays
 from bertgrams.workflow.job import Job, run
 

@@ -4,9 +4,9 @@ import json
 
 import yaml
 
-from bertgrams.analysis.report import write_report
-from bertgrams.analysis.timings import stage_timings
-from bertgrams.reward.index_folder import read_manifest
+from bertgrams.index.folder import read_manifest
+from bertgrams.paper.report import write_report
+from bertgrams.paper.timings import stage_timings
 from bertgrams.tables import write_csv
 from bertgrams.workflow.job import Job, run
 

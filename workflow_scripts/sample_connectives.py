@@ -1,10 +1,10 @@
 """Collect the two-clause sentences of Figure 2."""
 
-from bertgrams.analysis.clause_pairs import halve
-from bertgrams.analysis.connectives import mine_clauses
-from bertgrams.analysis.discofuse import read_discofuse
-from bertgrams.corpus.pieces import PieceTokenizer
-from bertgrams.corpus.sources import read_records
+from bertgrams.paper.clause_pairs import halve
+from bertgrams.paper.connectives import mine_clauses
+from bertgrams.paper.discofuse import read_discofuse
+from bertgrams.readers.files import read_records
+from bertgrams.text.pieces import PieceTokenizer
 from bertgrams.workflow.job import Job, run
 
 

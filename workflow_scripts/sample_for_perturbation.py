@@ -1,8 +1,8 @@
 """Draw sentences of the one length that Figure 1 uses."""
 
-from bertgrams.corpus.pieces import PieceTokenizer
-from bertgrams.corpus.sampling import draw_of_length
-from bertgrams.corpus.sources import read_records
+from bertgrams.fitting.sampling import draw_of_length
+from bertgrams.readers.files import read_records
+from bertgrams.text.pieces import PieceTokenizer
 from bertgrams.workflow.job import Job, run
 
 

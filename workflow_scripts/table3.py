@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from bertgrams.corpus.pieces import PieceTokenizer
-from bertgrams.corpus.splits import read_pieces
 from bertgrams.evaluation.perplexity import Judge
-from bertgrams.evaluation.table3 import table3_row
+from bertgrams.fitting.splits import read_pieces
+from bertgrams.index.bleu import BleuTable
+from bertgrams.paper.table3 import table3_row
 from bertgrams.policy.decoding import sample
 from bertgrams.policy.files import load_policy
-from bertgrams.reward.bleu import BleuTable
 from bertgrams.storage import map_arrays, read_json
 from bertgrams.tables import write_csv, write_lines
+from bertgrams.text.pieces import PieceTokenizer
 from bertgrams.workflow.job import Job, run
 
 

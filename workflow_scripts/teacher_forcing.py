@@ -1,6 +1,6 @@
 """Train the policy by maximum likelihood: afresh, or on from a stored state."""
 
-from bertgrams.corpus.splits import read_pieces
+from bertgrams.fitting.splits import read_pieces
 from bertgrams.policy.files import place, save_policy
 from bertgrams.policy.gru import Policy
 from bertgrams.policy.likelihood import train_likelihood

@@ -7,17 +7,17 @@ from bertgrams.errors import BertgramsError
 
 if TYPE_CHECKING:
     from bertgrams.evaluation.comparison import evaluate
-    from bertgrams.reward.results import TextScore, TokenScore
-    from bertgrams.reward.scorer import Scorer
+    from bertgrams.scoring.results import TextScore, TokenScore
+    from bertgrams.scoring.scorer import Scorer
 
 __all__ = ["BertgramsError", "Scorer", "TextScore", "TokenScore", "evaluate"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that the Snakefile and `--help` never wait for torch.
 _MODULES = {
-    "Scorer": "reward.scorer",
-    "TextScore": "reward.results",
-    "TokenScore": "reward.results",
+    "Scorer": "scoring.scorer",
+    "TextScore": "scoring.results",
+    "TokenScore": "scoring.results",
     "evaluate": "evaluation.comparison",
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bertgrams.errors import BertgramsError
-from bertgrams.reward.results import TextScore
+from bertgrams.scoring.results import TextScore
 
 
 def project(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from bertgrams.adapters.reward import Reward
+from bertgrams.scoring.reward import Reward
 
 
 def _text(message: Any, role: str | None) -> str:

@@ -4,8 +4,8 @@ import os
 from functools import cache
 from typing import Any
 
-from bertgrams.adapters.reward import Reward
 from bertgrams.errors import BertgramsError
+from bertgrams.scoring.reward import Reward
 
 _reward = cache(Reward)
 

@@ -10,8 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from bertgrams.cli.inputs import open_records, open_scorer, settings_of
-from bertgrams.cli.output import output_format
+from bertgrams.cli.options import open_records, open_scorer, output_format, settings_of
 from bertgrams.progress import log
 from bertgrams.tables import dump_csv, printable
 

@@ -12,16 +12,16 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from bertgrams.cli.inputs import open_records, open_scorer
-from bertgrams.corpus.locations import COMPRESSIONS, FORMATS, NOT_READ
+from bertgrams.cli.options import open_records, open_scorer
 from bertgrams.errors import BertgramsError
 from bertgrams.pages import write_page
 from bertgrams.progress import log
-from bertgrams.reward.results import TextScore, TokenScore
+from bertgrams.readers.locations import COMPRESSIONS, FORMATS, NOT_READ
+from bertgrams.scoring.results import TextScore, TokenScore
 from bertgrams.tables import printable
 
 if TYPE_CHECKING:
-    from bertgrams.reward.explanation import Evidence
+    from bertgrams.scoring.explanation import Evidence
 
 MAX_CHARACTERS = 200_000
 # A token below each typicality takes that colour: one hue, so that only darkness carries meaning.

@@ -12,10 +12,10 @@ import yaml
 
 from bertgrams.cli.info import describe
 from bertgrams.cli.run import snakemake_command
-from bertgrams.corpus.locations import corpus_files, format_of
 from bertgrams.errors import BertgramsError
+from bertgrams.index.folder import check_destination, open_parts, publish, read_manifest
 from bertgrams.progress import log
-from bertgrams.reward.index_folder import check_destination, open_parts, publish, read_manifest
+from bertgrams.readers.locations import corpus_files, format_of
 from bertgrams.settings import Settings, fit_overlay, load_settings, read_preset, without_none
 from bertgrams.storage import LOCK_FILE, atomic, write_json
 from bertgrams.workflow.locking import claim_folder

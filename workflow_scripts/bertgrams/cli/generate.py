@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 from tokenizers import Tokenizer
 
-from bertgrams.cli.inputs import open_scorer, settings_of
-from bertgrams.corpus.normalise import normalise
-from bertgrams.corpus.pieces import PieceTokenizer
+from bertgrams.cli.options import open_scorer, settings_of
 from bertgrams.errors import BertgramsError
 from bertgrams.policy.decoding import Decoding, decode
 from bertgrams.policy.files import load_policy
 from bertgrams.policy.reranking import best_of, mutual_information, typicalities
 from bertgrams.tables import printable
+from bertgrams.text.normalise import normalise
+from bertgrams.text.pieces import PieceTokenizer
 
 MAX_PIECES = 512  # in a prompt, and written after it
 MAX_CANDIDATES = 1024  # for one sentence, in a beam or in reranking

@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from bertgrams.reward.index_folder import OPTIONAL_PARTS, open_parts, read_manifest
+from bertgrams.index.folder import OPTIONAL_PARTS, open_parts, read_manifest
 from bertgrams.tables import printable
 
 

@@ -5,8 +5,7 @@ import shutil
 import sys
 from argparse import Namespace
 
-from bertgrams.cli.inputs import open_records, open_scorer
-from bertgrams.cli.output import output_format
+from bertgrams.cli.options import open_records, open_scorer, output_format
 from bertgrams.tables import dump_csv, printable
 
 COLUMNS = ("typicality", "reward", "bleu", "text")

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from bertgrams import __version__
-from bertgrams.corpus.normalise import normalise
 from bertgrams.errors import BertgramsError
 from bertgrams.evaluation.measures import measure_samples
 from bertgrams.evaluation.perplexity import Judge
 from bertgrams.evaluation.rouge import NearestSentences
 from bertgrams.progress import log
-from bertgrams.reward.scorer import Scorer
-from bertgrams.reward.texts import checked_texts
+from bertgrams.scoring.scorer import Scorer
+from bertgrams.text.batches import checked_texts
+from bertgrams.text.normalise import normalise
 
 FEWEST = 4
 MAX_CORPUS_REFERENCES = 50_000

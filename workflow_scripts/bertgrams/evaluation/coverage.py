@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bertgrams.reward.index import Index
+from bertgrams.index.parts import Index
 
 MIN_CELL_SHARE = 1 / 2500  # about two uses in 600 short sentences
 

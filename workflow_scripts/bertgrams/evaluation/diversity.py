@@ -5,24 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bertgrams.corpus.ragged import Ragged
-from bertgrams.reward.bleu import BleuTable
+from bertgrams.index.bleu import BleuTable
+from bertgrams.text.ngrams import ngram_codes
+from bertgrams.text.ragged import Ragged
 
 _SPEECH = re.compile(r""""|[,.!?]'(?!\w)|^'(?!tis\b|twas\b)\w""", re.IGNORECASE)
 
 
-def _ngrams(samples: Ragged, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """The tokens that end an n-gram, and a number that equal n-grams share."""
-    ends = np.flatnonzero(samples.position >= n - 1)
-    codes = np.zeros(len(ends), np.int64)
-    for back in range(n):
-        codes = np.unique(codes << 32 | samples.ids[ends - back], return_inverse=True)[1]
-    return ends, codes
-
-
 def distinct_ngrams(samples: Ragged, n: int) -> float:
     """ρn: distinct n-grams over all n-grams, pooled over the samples."""
-    _, codes = _ngrams(samples, n)
+    _, codes = ngram_codes(samples, n)
     return float((codes.max() + 1) / len(codes)) if len(codes) else 0.0
 
 
@@ -35,15 +27,6 @@ def distinctness(samples: Ragged) -> dict[str, float]:
     """Table 3's three columns."""
     ngrams = {f"rho{n}": distinct_ngrams(samples, n) for n in (4, 2)}
     return {"rho": distinct_samples(samples)} | ngrams
-
-
-def repeated(samples: Ragged, n: int) -> np.ndarray:
-    """[N] whether a token ends an n-gram that its own sample has already used."""
-    ends, codes = _ngrams(samples, n)
-    _, first = np.unique(codes << 32 | samples.sentence[ends], return_index=True)
-    found = np.zeros(len(samples.ids), bool)
-    found[np.delete(ends, first)] = True
-    return found
 
 
 def self_bleu(samples: Ragged) -> float:

@@ -5,20 +5,20 @@ from functools import partial
 
 import numpy as np
 
-from bertgrams.corpus.normalise import normalise
 from bertgrams.evaluation.coverage import Coverage
 from bertgrams.evaluation.diversity import (
     distinct_ngrams,
     distinct_samples,
     is_direct_speech,
-    repeated,
     self_bleu,
 )
 from bertgrams.evaluation.intervals import Estimate, bootstrap, subsample
 from bertgrams.evaluation.perplexity import Judge
 from bertgrams.evaluation.rouge import KINDS, rouge
-from bertgrams.reward.bleu import ORDER, ngram_counts, smoothed_bleu
-from bertgrams.reward.scorer import Scorer
+from bertgrams.index.bleu import ORDER, ngram_counts, smoothed_bleu
+from bertgrams.scoring.scorer import Scorer
+from bertgrams.text.ngrams import repeated
+from bertgrams.text.normalise import normalise
 
 RARE_FREQUENCY = 1e-4
 

@@ -9,11 +9,11 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.pytorch_utils import Conv1D
 from transformers.utils import logging
 
-from bertgrams.corpus.ragged import Ragged, budgeted
 from bertgrams.errors import BertgramsError
 from bertgrams.hardware import FrozenLinear, choose_device, choose_dtype
 from bertgrams.hub import model_folder
 from bertgrams.progress import Progress
+from bertgrams.text.ragged import Ragged, budgeted
 
 TOKENS_PER_BATCH = {"cpu": 640, "cuda": 8192}
 WORDS_PER_BLOCK = 4096  # of the output layer, so that logits stay in the cache

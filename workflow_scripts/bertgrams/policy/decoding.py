@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bertgrams.corpus.ragged import Ragged
 from bertgrams.errors import BertgramsError
 from bertgrams.policy.gru import Policy, Stepper, draw
+from bertgrams.text.ragged import Ragged
 
 ROWS_PER_BATCH = {"cpu": 256, "cuda": 4096}
 

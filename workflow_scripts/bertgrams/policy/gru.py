@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bertgrams.corpus.ragged import Ragged
 from bertgrams.policy.recurrence import PackedGRU, gru_step
+from bertgrams.text.ragged import Ragged
 
 MAX_REMAINING = 64  # further from the end, the exact distance tells the policy nothing
 

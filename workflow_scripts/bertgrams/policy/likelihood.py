@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
-from bertgrams.corpus.ragged import Ragged, budgeted
 from bertgrams.policy.gru import Policy
 from bertgrams.policy.training import Training
 from bertgrams.progress import Progress
+from bertgrams.text.ragged import Ragged, budgeted
 
 if TYPE_CHECKING:
     from bertgrams.settings import Pretraining

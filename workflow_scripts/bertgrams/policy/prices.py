@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bertgrams.corpus.ragged import Ragged, budgeted
 from bertgrams.policy.gru import Choices, Policy
+from bertgrams.text.ragged import Ragged, budgeted
 
 MEMORY = 0.7  # of the running frequencies, per step
 FLOOR = 2.5e-4  # about one use in 600 short sentences; rarer n-grams are priced less and less

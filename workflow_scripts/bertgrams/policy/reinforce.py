@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bertgrams.corpus.ragged import Ragged
 from bertgrams.policy.decoding import sample
 from bertgrams.policy.gru import Choices, Policy
 from bertgrams.policy.likelihood import corpus_batch
@@ -15,6 +14,7 @@ from bertgrams.policy.prices import Prices
 from bertgrams.policy.rewards import Rewards
 from bertgrams.policy.training import Training
 from bertgrams.progress import Progress
+from bertgrams.text.ragged import Ragged
 
 if TYPE_CHECKING:
     from bertgrams.settings import Anchored, Recipe

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bertgrams.corpus.ragged import Ragged
 from bertgrams.policy.gru import Policy
 from bertgrams.policy.likelihood import log_likelihoods
-from bertgrams.reward.scorer import Scorer
+from bertgrams.scoring.scorer import Scorer
+from bertgrams.text.ragged import Ragged
 
 # At 1, pure mutual information, a continuation wins by being unlikely alone, even as nonsense.
 GENERIC_PENALTY = 0.5

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bertgrams.corpus.ragged import Ragged
-from bertgrams.reward.bleu import BleuTable
+from bertgrams.index.bleu import BleuTable
+from bertgrams.text.ragged import Ragged
 
 if TYPE_CHECKING:
-    from bertgrams.reward.scorer import Scorer
+    from bertgrams.scoring.scorer import Scorer
 
 MAX_SURPRISE = 10.0
 FREQUENCY_MEMORY = 0.9  # of the running frequencies, per step

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from bertgrams.corpus.locations import corpus_files, estimate_tokens
+from bertgrams.readers.locations import corpus_files, estimate_tokens
 from bertgrams.settings import Settings
 from bertgrams.workflow.fingerprints import data_fingerprint
 

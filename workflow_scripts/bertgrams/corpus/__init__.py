@@ -1,1 +1,0 @@
-"""From files to seeded splits of tokenised sentences."""

@@ -1,0 +1,1 @@
+"""The frozen model that gives each word piece a vector."""

@@ -1,0 +1,74 @@
+"""The embedding operator φ of Section 4: one vector for each word piece, in context."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bertgrams.encoder.packed_bert import PackedBert, is_supported
+from bertgrams.encoder.spec import EncoderSpec, resolve_layer
+from bertgrams.hardware import choose_device, choose_dtype
+from bertgrams.hub import model_folder
+from bertgrams.storage import read_json
+from bertgrams.text.pieces import PieceTokenizer
+from bertgrams.text.ragged import Ragged, budgeted
+
+# On a CPU a batch's activations should stay in the cache; a GPU needs far more to be busy.
+TOKENS_PER_BATCH = {"cpu": 768, "cuda": 32768}
+MAX_WINDOW = 512  # attention is quadratic, and context further away than this adds nothing
+
+
+class Encoder:
+    """A frozen encoder, cut after one layer. Safe to call from several threads."""
+
+    def __init__(self, spec: EncoderSpec, device: str = "auto", precision: str = "auto") -> None:
+        folder = model_folder(spec.name, spec.revision)
+        config = read_json(folder / "config.json")
+        layer = resolve_layer(spec.layer, config)
+        self.spec = EncoderSpec(spec.name, spec.revision, layer)
+        self.tokenizer = PieceTokenizer.from_model(folder)
+        self.device = choose_device(device)
+        self.dtype = choose_dtype(self.device, precision)
+        self.model: Any
+        if is_supported(folder, config):
+            self.model = PackedBert(folder, config, layer, self.device, self.dtype)
+        else:
+            from bertgrams.encoder.stock_model import StockModel  # transformers is slow to import
+
+            self.model = StockModel(folder, layer, self.device, self.dtype)
+        self.width: int = self.model.width
+        frame = len(self.tokenizer.prefix) + len(self.tokenizer.suffix)
+        self.window = min(self.model.max_tokens, MAX_WINDOW) - frame
+
+    @classmethod
+    def pinned(cls, path: Path, device: str, precision: str) -> "Encoder":
+        return cls(EncoderSpec(**read_json(path)["model"]), device, precision)
+
+    def _frame(self, batch: Ragged) -> tuple[Ragged, np.ndarray]:
+        """Add the special tokens. Also returns where the original tokens now stand."""
+        prefix, suffix = self.tokenizer.prefix, self.tokenizer.suffix
+        lengths = batch.lengths + len(prefix) + len(suffix)
+        framed = Ragged(np.empty(lengths.sum(), np.int64), lengths)
+        inner = framed.starts[batch.sentence] + len(prefix) + batch.position
+        framed.ids[inner] = batch.ids
+        framed.ids[framed.starts[:, None] + np.arange(len(prefix))] = prefix
+        framed.ids[(framed.starts + lengths)[:, None] + np.arange(-len(suffix), 0)] = suffix
+        return framed, inner
+
+    @torch.no_grad()
+    def embed(self, pieces: Ragged) -> Tensor:
+        """[N, d] in the encoder's own precision, on its device, in the order of `pieces.ids`."""
+        windows, _ = pieces.windows(self.window)
+        vectors = torch.empty(len(pieces.ids), self.width, dtype=self.dtype, device=self.device)
+        by_length = np.argsort(windows.lengths, kind="stable")
+        budget = TOKENS_PER_BATCH.get(self.device.type, 4096)
+        for rows in budgeted(windows.lengths[by_length] + 2, budget):
+            tokens = windows.tokens_of(by_length[rows])
+            framed, inner = self._frame(
+                Ragged(pieces.ids[tokens], windows.lengths[by_length[rows]])
+            )
+            states = self.model(framed, torch.from_numpy(inner).to(self.device))
+            vectors.index_copy_(0, torch.from_numpy(tokens).to(self.device), states)
+        return vectors

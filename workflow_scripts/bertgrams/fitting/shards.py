@@ -1,0 +1,97 @@
+"""Embedded tokens on disk: Parquet in half precision, each row group holding one word bucket."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bertgrams.errors import BertgramsError
+from bertgrams.fitting.splits import count_sentences, read_pieces
+from bertgrams.progress import Progress
+from bertgrams.storage import atomic
+from bertgrams.text.ragged import budgeted, run_starts
+
+if TYPE_CHECKING:
+    from bertgrams.encoder.model import Encoder
+
+TOKENS_PER_BLOCK = 65_536
+_COLUMNS = ("bucket", "word", "sentence", "position")
+MAX_POINTS = 32_768  # a word's centroids are fitted on its first occurrences, up to this many
+_STREAMING_COST = 0.1  # of an occurrence that is only counted, against one that is clustered
+
+
+def assign_buckets(counts: np.ndarray, buckets: int) -> np.ndarray:
+    """[V] each word's bucket: costliest first, each to the bucket with least work so far."""
+    costs = np.minimum(counts, MAX_POINTS) + _STREAMING_COST * counts
+    assignment = np.zeros(len(counts), np.int32)
+    loads = [(0.0, bucket) for bucket in range(buckets)]
+    for word in np.argsort(-costs, kind="stable")[: np.count_nonzero(counts)]:
+        load, bucket = loads[0]
+        assignment[word] = bucket
+        heapq.heapreplace(loads, (load + float(costs[word]), bucket))
+    return assignment
+
+
+class Tokens(NamedTuple):
+    word: np.ndarray
+    sentence: np.ndarray  # row in the training split
+    position: np.ndarray
+    vectors: np.ndarray  # [n, d] float16
+
+
+def embed_shard(
+    encoder: "Encoder",
+    split: Path,
+    counts: np.ndarray,
+    shard: int,
+    shards: int,
+    buckets: int,
+    path: Path,
+) -> None:
+    """Embed the `shard`-th of `shards` equal ranges of the split's sentences."""
+    total = count_sentences(split)
+    first = total * shard // shards
+    pieces = read_pieces(split, first, total * (shard + 1) // shards)
+    bucket_of = assign_buckets(counts, buckets)
+    vector_type = pa.binary(2 * encoder.width)  # far faster in Parquet than a list of floats
+    schema = pa.schema([*((name, pa.int32()) for name in _COLUMNS), ("vector", vector_type)])
+    options = {"compression": "none", "use_dictionary": False, "write_statistics": ["bucket"]}
+    progress = Progress("tokens embedded", len(pieces.ids))
+    with atomic(path) as partial, pq.ParquetWriter(partial, schema, **options) as writer:
+        for rows in budgeted(pieces.lengths, TOKENS_PER_BLOCK):
+            block = pieces[rows]
+            half = encoder.embed(block).half()
+            if not (half.max().isfinite() and half.min().isfinite()):
+                raise BertgramsError("this layer's vectors overflow half precision; try another")
+            vectors, bucket = half.cpu().numpy(), bucket_of[block.ids]
+            columns = bucket, block.ids, block.sentence + first + rows.start, block.position
+            order = np.argsort(bucket, kind="stable")
+            for members in np.split(order, run_starts(bucket[order])[1:]):
+                data = [None, pa.py_buffer(vectors[members])]
+                arrays = [column[members].astype(np.int32) for column in columns]
+                arrays.append(pa.Array.from_buffers(vector_type, len(members), data))
+                writer.write_table(pa.table(arrays, schema=schema))
+            progress.advance(len(block.ids))
+
+
+def shard_width(path: Path) -> int:
+    return pq.read_schema(path).field("vector").type.byte_width // 2
+
+
+def read_tokens(shards: Iterable[Path], bucket: int | None = None) -> Iterator[Tokens]:
+    """Row groups, of one bucket if given. Each word's tokens come in the order of the corpus."""
+    for path in shards:
+        with pq.ParquetFile(path, pre_buffer=False) as file:
+            for group in range(file.num_row_groups):
+                if bucket not in (None, file.metadata.row_group(group).column(0).statistics.min):
+                    continue
+                table = file.read_row_group(group, use_threads=False).combine_chunks()
+                column = table["vector"].chunk(0)
+                width = column.type.byte_width // 2
+                vectors = np.frombuffer(column.buffers()[1], np.float16, len(column) * width)
+                word, sentence, position = (table[name].to_numpy() for name in _COLUMNS[1:])
+                yield Tokens(word, sentence, position, vectors.reshape(-1, width))

@@ -1,0 +1,1 @@
+"""An index's folder, and the parts in it."""

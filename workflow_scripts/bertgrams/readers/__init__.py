@@ -1,0 +1,1 @@
+"""Finding files, and reading the same records out of each format."""

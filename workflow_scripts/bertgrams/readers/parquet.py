@@ -1,0 +1,57 @@
+"""Texts from Parquet."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bertgrams.errors import BertgramsError
+from bertgrams.readers.lines import expansion_limit, too_compressed
+from bertgrams.readers.records import Record, checked_record, choose_columns
+
+if TYPE_CHECKING:
+    from bertgrams.settings import Reading
+
+
+def parquet_rows(path: Path, columns: list[str]) -> Iterator[dict[str, Any]]:
+    """Rows of the named columns, refused if the file expands beyond the limit."""
+    remaining = expansion_limit(path.stat().st_size)
+    # Read as dictionaries, so that one huge repeated value is measured before it is multiplied.
+    file = pq.ParquetFile(path, read_dictionary=columns, buffer_size=1 << 20, pre_buffer=False)
+    if sum(g["total_byte_size"] for g in file.metadata.to_dict()["row_groups"]) > remaining:
+        raise too_compressed(path)
+    for group in range(file.num_row_groups):
+        for batch in file.iter_batches(65536, [group], columns):
+            values = [_plain_values(column) for column in batch.columns]
+            for cells in zip(*values, strict=True):
+                if isinstance(cells[0], str) and (remaining := remaining - len(cells[0])) < 0:
+                    raise too_compressed(path)
+                yield dict(zip(batch.schema.names, cells, strict=True))
+
+
+def _plain_values(column: pa.Array) -> list[Any]:
+    if not pa.types.is_dictionary(column.type):
+        return column.to_pylist()
+    used = column.indices.dictionary_encode()
+    values = column.dictionary.take(used.dictionary).to_pylist()
+    return [None if row is None else values[row] for row in used.indices.to_pylist()]
+
+
+@contextmanager
+def readable_parquet(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise BertgramsError(f"{path}: not a readable Parquet file: {error}") from None
+
+
+def parquet_records(path: Path, reading: "Reading") -> Iterator[Record]:
+    with readable_parquet(path):
+        schema = pq.read_schema(path)
+        textual = [field.name for field in schema if "string" in str(field.type)]
+        column, document = choose_columns(path, schema.names, textual, reading)
+        for row in parquet_rows(path, [column, document] if document else [column]):
+            yield checked_record(path, f"column '{column}'", row[column], row.get(document or ""))

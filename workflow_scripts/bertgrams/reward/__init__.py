@@ -1,1 +1,0 @@
-"""The encoder, BERT-grams, BLEU counts, calibration and the scorer."""

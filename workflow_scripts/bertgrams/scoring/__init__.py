@@ -1,0 +1,1 @@
+"""Scoring text against an index."""

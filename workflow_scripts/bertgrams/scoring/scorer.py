@@ -1,0 +1,149 @@
+"""The library's front door: fit, save, load and score."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bertgrams.encoder.model import Encoder
+from bertgrams.encoder.probe import check_probe
+from bertgrams.encoder.spec import EncoderSpec
+from bertgrams.hub import describe_model
+from bertgrams.index.matching import kernel, match
+from bertgrams.index.misfit import Misfit
+from bertgrams.index.parts import Index
+from bertgrams.index.typicality import Typicality
+from bertgrams.scoring.explanation import Evidence, find_evidence
+from bertgrams.scoring.results import Measured, TextScore, TokenMeasures, TokenScore
+from bertgrams.text.batches import text_batches, tokenise
+from bertgrams.text.ragged import Ragged, budgeted
+
+TOKENS_PER_STEP = 32_768
+
+
+class Scorer:
+    """Says how much a text reads like a corpus. One scorer may serve many threads."""
+
+    def __init__(self, index: Index, encoder: Encoder) -> None:
+        check_probe(encoder, index.calibration)
+        self.index, self.encoder, self.tokenizer = index, encoder, encoder.tokenizer
+        self.language: str = index.manifest["corpus"]["language"]
+        self.misfit = Misfit(index.calibration, encoder)
+        self.typicality = Typicality(index.calibration)
+
+    @classmethod
+    def fit(
+        cls,
+        texts: Iterable[str],
+        held_out: Iterable[str] | None = None,
+        layer: int | str | None = None,
+        k: int | None = None,
+        gamma: float | str | None = None,
+        encoder: str | os.PathLike[str] | None = None,
+        **settings: Any,
+    ) -> "Scorer":
+        """Fit on sentences, paragraphs or documents, as `bertgrams fit` does.
+
+        Without `held_out`, part of `texts` is set aside for calibration. Other keywords are
+        sections of `config.yaml`, such as `sample={"max_sentences": 50_000}` or `device="cpu"`.
+        """
+        from bertgrams.fitting.in_process import fit_index  # not used by any stage
+        from bertgrams.settings import fit_overlay, load_settings, read_preset
+
+        chosen = load_settings(read_preset("fit"), settings, fit_overlay(encoder, layer, k, gamma))
+        folder = Path(tempfile.mkdtemp(prefix="bertgrams-"))
+        try:
+            model = fit_index(texts, held_out, chosen, folder)
+            scorer = cls(Index(folder), model)
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+        weakref.finalize(scorer.index, shutil.rmtree, folder, ignore_errors=True)
+        return scorer
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        device: str = "auto",
+        precision: str = "auto",
+        encoder: str | os.PathLike[str] | None = None,
+    ) -> "Scorer":
+        """Open an index. `encoder` says where its model is now, if that has moved."""
+        index = Index(Path(path).expanduser())
+        spec = EncoderSpec(**index.manifest["encoder"])
+        if encoder is not None:
+            spec = replace(spec, name=os.fspath(encoder), revision=None)
+        scorer = cls(index, Encoder(spec, device, precision))
+        if encoder is not None:  # so that `save` keeps the new place
+            index.manifest["encoder"] |= describe_model(spec.name)
+        return scorer
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the index to a new folder, or over another index."""
+        self.index.save(Path(path).expanduser())
+
+    def score(self, texts: str | Iterable[str]) -> list[TextScore]:
+        """One result for each text, in order. A single string is one text."""
+        return list(self.stream(texts))
+
+    def stream(self, texts: str | Iterable[str]) -> Iterator[TextScore]:
+        """As `score`, but reading and yielding a batch at a time."""
+        for batch in text_batches(texts):
+            yield from self._results(batch, self.measure(batch))
+
+    def evidence(self, result: TextScore) -> list[Evidence | None]:
+        """For each token, the corpus sentence nearest to its BERT-gram, cut around the word."""
+        return find_evidence(
+            self.index, self.tokenizer, [token.bertgram for token in result.tokens]
+        )
+
+    def measure(self, texts: Sequence[str]) -> Measured:
+        pieces, sentences, spans = tokenise(texts, self.tokenizer, self.language)
+        return Measured(pieces, sentences, spans, self.measure_pieces(pieces))
+
+    def measure_pieces(self, pieces: Ragged) -> TokenMeasures:
+        """Measure sentences that are already word pieces. Repeated ones are encoded once."""
+        if len(pieces) <= 1 and len(pieces.ids) <= TOKENS_PER_STEP:
+            return self._measure(pieces)
+        distinct, rows = pieces.distinct()
+        windows, _ = distinct.windows(self.encoder.window)
+        steps = budgeted(windows.lengths, TOKENS_PER_STEP)
+        parts = [self._measure(windows[step]) for step in steps] or [self._measure(windows)]
+        tokens = distinct.tokens_of(rows)
+        return TokenMeasures(*(np.concatenate(c)[tokens] for c in zip(*parts, strict=True)))
+
+    def _measure(self, pieces: Ragged) -> TokenMeasures:
+        matches = match(self.encoder, self.index.centroids, pieces)
+        rows, signals = matches.rows.cpu().numpy(), self.misfit.signals(matches)
+        reward = kernel(np.where(rows >= 0, signals[:, 0] ** 2, np.inf), self.index.gamma)
+        misfit = self.misfit.combine(signals, pieces.ids)
+        return TokenMeasures(rows, reward, self.typicality.surprise(misfit, rows >= 0))
+
+    def summarise(self, measured: Measured) -> dict[str, np.ndarray]:
+        """Each text's reward, BLEU and typicality. Sentences weigh as much as they have tokens."""
+        pieces, texts, tokens = measured.pieces, measured.by_text, measured.tokens
+        return {
+            "reward": texts.means(tokens.reward),
+            "bleu": texts.means(self.index.bleu.score(pieces)[pieces.sentence]),
+            "typicality": self.typicality.of_texts(tokens.surprise, pieces, measured.sentences),
+        }
+
+    def _results(self, texts: Sequence[str], measured: Measured) -> Iterator[TextScore]:
+        rows, reward, surprise = measured.tokens
+        columns = (*measured.spans.T, reward, self.typicality.of_tokens(surprise), rows < 0, rows)
+        tokens = list(zip(*(column.tolist() for column in columns), strict=True))
+        sizes, scores = measured.by_text, self.summarise(measured).values()
+        for text, start, length, *values in zip(
+            texts,
+            *(column.tolist() for column in (sizes.starts, sizes.lengths, *scores)),
+            strict=True,
+        ):
+            own = [TokenScore(text[t[0] : t[1]], *t) for t in tokens[start : start + length]]
+            yield TextScore(text, values[0], values[1], values[2], own)

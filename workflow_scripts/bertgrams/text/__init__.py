@@ -1,0 +1,1 @@
+"""From any text to normalised sentences of word pieces."""
