@@ -12,6 +12,7 @@ WORKFLOW = [
     "presets/*",
     "profiles/*/*",
     "workflow_scripts/*.py",
+    "workflow_scripts/*/*.py",
 ]
 
 
@@ -19,7 +20,7 @@ class BundleWorkflow(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         root = Path(self.root)
         for pattern in WORKFLOW if version != "editable" else []:
-            for file in root.glob(pattern):
+            for file in (f for f in root.glob(pattern) if f.parent.name != "bertgrams"):
                 build_data["force_include"][str(file)] = (
                     f"bertgrams/bundled/{file.relative_to(root)}"
                 )

@@ -64,7 +64,7 @@ rule sample:
         **needs(1500, lambda _: 10 + CORPORA["main"].tokens_read / 5e6),
     params:
         **stage(
-            "draw_splits",
+            "sample",
             "reading",
             "sample",
             "seed",

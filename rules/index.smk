@@ -109,7 +109,7 @@ rule bleu:
     resources:
         **needs(lambda w: 800 + 50 * millions(w), lambda w: 5 + 0.2 * millions(w)),
     params:
-        **stage("count_ngrams"),
+        **stage("bleu"),
     shell:
         RUN_STAGE
 
@@ -160,7 +160,7 @@ rule index:
     resources:
         **needs(500, 10),
     params:
-        **stage("publish_index", "index"),
+        **stage("index", "index"),
     shell:
         RUN_STAGE
 

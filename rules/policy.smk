@@ -23,7 +23,7 @@ rule pretrain:
     resources:
         **needs(lambda w: 2500 + 30 * millions(w), lambda w: 15 + 20 * millions(w), gpu=True),
     params:
-        **stage("teacher_forcing", "device", "precision", "seed", "policy", "pretrain"),
+        **stage("pretrain", "device", "precision", "seed", "policy", "pretrain"),
     shell:
         RUN_STAGE
 
@@ -46,7 +46,7 @@ rule ml:
         **needs(lambda w: 2500 + 30 * millions(w), lambda w: 15 + 20 * millions(w), gpu=True),
     params:
         **stage(
-            "teacher_forcing",
+            "ml",
             "device",
             "precision",
             "seed",
@@ -76,7 +76,7 @@ rule rl:
             gpu=True,
         ),
     params:
-        **stage("reinforce", "device", "precision", "seed", recipe=arm_recipe),
+        **stage("rl", "device", "precision", "seed", recipe=arm_recipe),
     shell:
         RUN_STAGE
 
@@ -102,7 +102,7 @@ rule anchored:
         ),
     params:
         **stage(
-            "reinforce",
+            "anchored",
             "device",
             "precision",
             seed=lambda w: SETTINGS.seed + int(w.anchored.partition("-")[2] or 0),

@@ -12,8 +12,8 @@ from nltk.translate.bleu_score import (
 )
 
 from bertgrams.evaluation.diversity import self_bleu
+from bertgrams.index import bleu
 from bertgrams.index.bleu import BleuTable
-from bertgrams.reward import bleu
 from bertgrams.text.ragged import Ragged
 
 

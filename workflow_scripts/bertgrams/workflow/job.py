@@ -55,7 +55,7 @@ def _exit_with_parent(parent: int) -> None:
     os._exit(1)
 
 
-def run(stage: Callable[[Job], None]) -> None:
+def run(stage: Callable[[Job], None], log_file: Path) -> None:
     """Read the job from standard input, as the rules send it: a line of settings, one of files."""
     threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
     declared, files = sys.stdin.readline(), json.loads(sys.stdin.readline())
@@ -67,7 +67,6 @@ def run(stage: Callable[[Job], None]) -> None:
         settings,
         declared,
     )
-    log_file = Path(sys.argv[1])
     show_log(f"[{log_file.stem}] ", log_file)
     with log_file.with_name(f".{log_file.name}.lock").open("w") as lock:
         fcntl.lockf(lock, fcntl.LOCK_EX)  # on a cluster, an earlier copy may still be running

@@ -37,7 +37,8 @@ class Stages:
 
         `sources` are paths outside the workflow; their content is tracked, not their names.
         """
-        path, everything = self.scripts / f"{script}.py", self.settings.model_dump()
+        (path,) = (p for p in self.scripts.glob(f"*/{script}.py") if p.parent.name != "bertgrams")
+        everything = self.settings.model_dump()
 
         def setting(key: str) -> Any:
             section, _, name = key.partition(".")
@@ -57,7 +58,11 @@ class Stages:
         return {
             "settings": settings,
             "files": files,
-            "command": lambda wildcards, input: [sys.executable, str(path)],
+            "command": lambda wildcards, input: [
+                sys.executable,
+                self.scripts / "run_stage.py",
+                path,
+            ],
         }
 
     def resources(self, mem_mb: Amount, minutes: Amount, gpu: bool = False) -> dict[str, Any]:

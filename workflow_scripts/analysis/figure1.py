@@ -7,7 +7,7 @@ from bertgrams.paper.perturbation import perturbation_matrix
 from bertgrams.scoring.scorer import Scorer
 from bertgrams.storage import map_arrays
 from bertgrams.tables import write_csv, write_lines
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -32,6 +32,3 @@ def main(job: Job) -> None:
         f"{len(sentences):,} sentences; layer {scorer.encoder.spec.layer}, γ = {gamma:g})."
     )
     write_lines(job.output.caption, [caption])
-
-
-run(main)

@@ -8,7 +8,7 @@ from bertgrams.paper.clause_pairs import read_aligned
 from bertgrams.paper.long_range import long_range
 from bertgrams.storage import map_arrays
 from bertgrams.tables import write_csv, write_lines
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -33,6 +33,3 @@ def main(job: Job) -> None:
         f"and AUC {bleu['auc']:.3f}."
     )
     write_lines(job.output.caption, [caption])
-
-
-run(main)

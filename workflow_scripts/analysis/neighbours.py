@@ -3,7 +3,7 @@
 from bertgrams.encoder.model import Encoder
 from bertgrams.paper.neighbours import neighbour_tables
 from bertgrams.tables import write_csv
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -11,6 +11,3 @@ def main(job: Job) -> None:
     tables = neighbour_tables(encoder, job.input.shards, job.input.train, **vars(wanted))
     write_csv(job.output.table1, tables[0])
     write_csv(job.output.table2, tables[1])
-
-
-run(main)

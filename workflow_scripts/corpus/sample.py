@@ -4,7 +4,7 @@ from bertgrams.fitting.sampling import draw_splits
 from bertgrams.readers.files import read_records
 from bertgrams.storage import write_json
 from bertgrams.text.pieces import PieceTokenizer
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -19,6 +19,3 @@ def main(job: Job) -> None:
         vars(job.output),
     )
     write_json(job.output.report, report)
-
-
-run(main)

@@ -3,7 +3,7 @@
 from bertgrams.paper.frontier import frontier
 from bertgrams.storage import read_json
 from bertgrams.tables import write_csv, write_lines
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -24,6 +24,3 @@ def main(job: Job) -> None:
         f"{rows[0]['samples']} from each run, with 95% intervals."
     )
     write_lines(job.output.caption, [caption])
-
-
-run(main)

@@ -3,7 +3,7 @@
 from bertgrams.encoder.model import Encoder
 from bertgrams.fitting.shards import embed_shard
 from bertgrams.storage import map_arrays
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -16,6 +16,3 @@ def main(job: Job) -> None:
         job.settings.buckets,
         job.output.shard,
     )
-
-
-run(main)

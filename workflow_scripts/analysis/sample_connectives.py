@@ -5,7 +5,7 @@ from bertgrams.paper.connectives import mine_clauses
 from bertgrams.paper.discofuse import read_discofuse
 from bertgrams.readers.files import read_records
 from bertgrams.text.pieces import PieceTokenizer
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -15,6 +15,3 @@ def main(job: Job) -> None:
     else:
         found = mine_clauses(read_records(job.input.corpus, reading, corpus=True), reading.language)
     halve(found, job.settings.sentences, job.settings.seed, tokenizer, vars(job.output))
-
-
-run(main)

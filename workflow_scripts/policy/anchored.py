@@ -8,7 +8,7 @@ from bertgrams.policy.rewards import Objective, Rewards
 from bertgrams.policy.training import Training
 from bertgrams.scoring.scorer import Scorer
 from bertgrams.storage import map_arrays
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -26,6 +26,3 @@ def main(job: Job) -> None:
     temperature = getattr(recipe, "temperature", 1.0)
     kept = training.facts | {"tokenizer": facts["tokenizer"], "temperature": temperature}
     save_policy(job.output.policy, policy, **kept)
-
-
-run(main)

@@ -4,7 +4,7 @@ from bertgrams.paper.curves import curves
 from bertgrams.scoring.scorer import Scorer
 from bertgrams.tables import write_csv, write_lines
 from bertgrams.text.ragged import Ragged
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 CAPTION = (
     "Figure 4. The policy's entropy, and both rewards without their weights, on samples drawn "
@@ -21,6 +21,3 @@ def main(job: Job) -> None:
 
     write_csv(job.output.table, curves(job.input.policies, job.input.test, rewards))
     write_lines(job.output.caption, [CAPTION])
-
-
-run(main)

@@ -2,7 +2,7 @@
 
 from bertgrams.fitting.clustering import cluster_bucket
 from bertgrams.storage import map_arrays
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -15,6 +15,3 @@ def main(job: Job) -> None:
         job.settings.seed,
         job.output.bucket,
     )
-
-
-run(main)

@@ -3,7 +3,7 @@
 from bertgrams.fitting.publishing import publish_index
 from bertgrams.storage import read_json
 from bertgrams.tables import write_lines
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -11,6 +11,3 @@ def main(job: Job) -> None:
     folder, chosen = job.output.stamp.parent, vars(job.settings.index)
     fingerprint = publish_index(folder, vars(job.input), encoder, corpus, **chosen)
     write_lines(job.output.stamp, [fingerprint])
-
-
-run(main)

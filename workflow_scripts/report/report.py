@@ -8,7 +8,7 @@ from bertgrams.index.folder import read_manifest
 from bertgrams.paper.report import write_report
 from bertgrams.paper.timings import stage_timings
 from bertgrams.tables import write_csv
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -25,6 +25,3 @@ def main(job: Job) -> None:
             "settings": yaml.safe_dump(settings, allow_unicode=True, default_flow_style=None),
         },
     )
-
-
-run(main)

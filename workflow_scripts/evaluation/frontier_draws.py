@@ -10,7 +10,7 @@ from bertgrams.paper.draws import data_draws, measure_draws, policy_draws
 from bertgrams.policy.files import load_policy
 from bertgrams.scoring.scorer import Scorer
 from bertgrams.storage import read_json, write_json
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -28,6 +28,3 @@ def main(job: Job) -> None:
     scorer = Scorer.load(job.input.index.parent, **job.hardware)
     judge = Judge(**read_json(job.input.judge)["model"], **job.hardware)
     write_json(job.output.draws, measure_draws(draws, scorer, judge))
-
-
-run(main)

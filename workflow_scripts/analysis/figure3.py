@@ -3,7 +3,7 @@
 from bertgrams.paper.granularity import granularity
 from bertgrams.scoring.scorer import Scorer
 from bertgrams.tables import write_csv, write_lines
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -16,6 +16,3 @@ def main(job: Job) -> None:
         "). A word that the corpus never had earns 0."
     )
     write_lines(job.output.caption, [caption])
-
-
-run(main)

@@ -5,7 +5,7 @@ from bertgrams.policy.files import place, save_policy
 from bertgrams.policy.gru import Policy
 from bertgrams.policy.likelihood import train_likelihood
 from bertgrams.policy.training import Training
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -22,6 +22,3 @@ def main(job: Job) -> None:
     training.finish(step, None if settings.pretrain.steps else "best")
     tokenizer = job.input.tokenizer.read_text("utf-8")
     save_policy(job.output.policy, policy, **training.facts, tokenizer=tokenizer)
-
-
-run(main)

@@ -2,11 +2,8 @@
 
 from bertgrams.hub import model_folder
 from bertgrams.text.pieces import PieceTokenizer
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
     PieceTokenizer.from_model(model_folder(job.settings.name)).save(job.output.tokenizer)
-
-
-run(main)

@@ -3,7 +3,7 @@
 from bertgrams.fitting.sampling import draw_of_length
 from bertgrams.readers.files import read_records
 from bertgrams.text.pieces import PieceTokenizer
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -17,6 +17,3 @@ def main(job: Job) -> None:
         job.settings.seed,
         job.output.sentences,
     )
-
-
-run(main)

@@ -2,7 +2,7 @@
 
 from bertgrams.hub import describe_model
 from bertgrams.storage import write_json
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -10,6 +10,3 @@ def main(job: Job) -> None:
         job.output.judge,
         {"model": describe_model(job.settings.judge), "content": job.settings.content},
     )
-
-
-run(main)

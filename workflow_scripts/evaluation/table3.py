@@ -11,7 +11,7 @@ from bertgrams.policy.files import load_policy
 from bertgrams.storage import map_arrays, read_json
 from bertgrams.tables import write_csv, write_lines
 from bertgrams.text.pieces import PieceTokenizer
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -27,6 +27,3 @@ def main(job: Job) -> None:
         write_lines(path, tokenizer.decode(samples))
         rows.append({"model": path.stem} | table3_row(samples, tokenizer, judge, bleu))
     write_csv(job.output.table, rows)
-
-
-run(main)

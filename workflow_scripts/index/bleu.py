@@ -3,11 +3,8 @@
 from bertgrams.fitting.splits import read_pieces
 from bertgrams.index.bleu import BleuTable
 from bertgrams.storage import write_arrays
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
     write_arrays(job.output.bleu, BleuTable.fit(read_pieces(job.input.train)).to_arrays())
-
-
-run(main)

@@ -3,7 +3,7 @@
 from bertgrams.paper.drawing import draw
 from bertgrams.paper.embedding_figures import granularity, long_range, perturbation
 from bertgrams.paper.training_figures import diversity, frontier, perplexity, rewards
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 FIGURES = {  # with heights in inches
     "figure1": (perturbation, 5.6),
@@ -20,6 +20,3 @@ def main(job: Job) -> None:
     paint, height = FIGURES[job.wildcards.figure]
     caption = job.input.caption.read_text("utf-8")
     draw(paint, height, job.input.table, caption, job.output.png, job.output.pdf)
-
-
-run(main)

@@ -8,7 +8,7 @@ from bertgrams.storage import read_json
 from bertgrams.tables import write_csv, write_lines
 from bertgrams.text.pieces import PieceTokenizer
 from bertgrams.text.ragged import Ragged
-from bertgrams.workflow.job import Job, run
+from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
@@ -24,6 +24,3 @@ def main(job: Job) -> None:
         "Repetitive text scores well too, so read it beside Figure 6."
     )
     write_lines(job.output.caption, [caption])
-
-
-run(main)
