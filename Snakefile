@@ -14,6 +14,10 @@ include: "rules/analysis.smk"
 include: "rules/report.smk"
 
 
+STAGES.add_logs(rules)
+forget_replaced_index(Path(rules.index.output.stamp))
+
+
 rule all:
     default_target: True
     input:

@@ -5,16 +5,16 @@ which costs next to nothing and still has 768 dimensions. A million sentences ne
 """
 
 import argparse
-import json
 import random
 import shutil
-import subprocess
 from pathlib import Path
 
-from bertgrams.cli.run import snakemake_command
+from fits import run_workflow
+
 from bertgrams.paper.timings import stage_timings
 from bertgrams.readers.files import read_records
-from bertgrams.settings import load_settings, read_preset
+from bertgrams.settings import load_settings
+from bertgrams.shipped import read_preset
 from bertgrams.tables import write_csv, write_lines
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -23,7 +23,7 @@ parser.add_argument("folder", type=Path)
 parser.add_argument("--sentences", type=int, default=5_000_000)
 args = parser.parse_args()
 
-rng, settings = random.Random(0), read_preset("paper")
+rng = random.Random(0)
 texts = [record.text for record in read_records([args.corpus], load_settings().reading)]
 
 
@@ -34,10 +34,8 @@ def spliced() -> str:
 
 # Only about half of them fall in the paper's window of lengths.
 write_lines(args.folder / "corpus.txt", (spliced() for _ in range(2 * args.sentences)))
-settings |= {"corpus": "corpus.txt", "encoder": {"layer": 0}, "reading": {"layout": "lines"}}
-settings["sample"] |= {"max_sentences": args.sentences}
-(args.folder / "settings.json").write_text(json.dumps(settings))
-command = snakemake_command(["results/index", "--configfile=settings.json"])
-subprocess.run(command, cwd=args.folder, check=True)
+own = {"corpus": str(args.folder.absolute() / "corpus.txt"), "encoder": {"layer": 0}}
+own |= {"reading": {"layout": "lines"}, "sample": {"max_sentences": args.sentences}}
+run_workflow(args.folder, load_settings(read_preset("paper"), own))
 write_csv(args.folder / "memory.csv", stage_timings(args.folder / "results/benchmarks"))
 shutil.rmtree(args.folder / "results/fit/main/shards")

@@ -16,8 +16,9 @@ from bertgrams.evaluation.perplexity import Judge
 from bertgrams.fitting.splits import read_pieces
 from bertgrams.paper.draws import measure_draws, policy_draws
 from bertgrams.policy.files import load_policy
+from bertgrams.policy.recipes import Recipe
 from bertgrams.policy.reinforce import reinforce
-from bertgrams.policy.rewards import Objective, Rewards
+from bertgrams.policy.rewards import Rewards
 from bertgrams.policy.training import Training
 from bertgrams.settings import load_settings
 
@@ -34,10 +35,8 @@ for variant in args.variants:
     policy, anchor = (load_policy(args.results / "policies/ml.safetensors")[0] for _ in range(2))
     if changes.get("steps") != 0:  # 0 leaves the ML policy as it is, to be tempered
         recipe = load_settings({"anchored": changes}).anchored
-        rewards = Rewards(Objective.of(recipe.model_dump()), scorer.index.bleu, scorer)
-        reinforce(
-            Training(policy, recipe.learning_rate, 100, None), rewards, recipe, anchor, corpus
-        )
+        rewards = Rewards(Recipe.anchored(recipe), scorer.index.bleu, scorer)
+        reinforce(Training(policy, recipe.learning_rate, 100, None), rewards, anchor, corpus)
         changes = recipe.model_dump(exclude={"runs"})
     draws = policy_draws(policy, [changes["temperature"]], 1, 600, np.random.default_rng(100))
     (row,) = measure_draws(draws, scorer, judge)

@@ -4,8 +4,6 @@ Fits an index and a GRU with the workflow, in FOLDER, and writes four tables the
 """
 
 import argparse
-import json
-import subprocess
 import time
 from collections.abc import Callable
 from functools import partial
@@ -14,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from corruptions import aucs, corrupted
 from exploits import exploit_table
+from fits import run_workflow
 
 from bertgrams import Scorer
-from bertgrams.cli.run import snakemake_command
 from bertgrams.evaluation.perplexity import Judge
 from bertgrams.fitting.splits import read_pieces
 from bertgrams.policy.files import load_policy
@@ -43,11 +41,7 @@ def fit(args: argparse.Namespace, k: int) -> Path:
         "index": {"k": k},
         "pretrain": {"patience": 2},
     }
-    args.folder.mkdir(parents=True, exist_ok=True)
-    (args.folder / "settings.json").write_text(json.dumps(settings))
-    targets = ["results/index", "results/policies/ml.safetensors", "--configfile=settings.json"]
-    subprocess.run(snakemake_command(targets), cwd=args.folder, check=True)
-    return args.folder / "results"
+    return run_workflow(args.folder, load_settings(settings), ["results/policies/ml.safetensors"])
 
 
 def ngram_model(scorer: Scorer, held_out: Ragged) -> Score:

@@ -8,7 +8,6 @@ import argparse
 import json
 import random
 import shutil
-import subprocess
 import time
 from pathlib import Path
 
@@ -16,12 +15,13 @@ import speed_of_interfaces as interfaces
 import speed_of_stages as stages
 import yaml
 from bench import Bench
+from fits import run_workflow
 
 from bertgrams import Scorer
-from bertgrams.cli.run import snakemake_command
 from bertgrams.readers.files import read_records
 from bertgrams.readers.locations import corpus_files
-from bertgrams.settings import Settings, load_settings, read_preset
+from bertgrams.settings import Settings, load_settings
+from bertgrams.shipped import read_preset
 from bertgrams.tables import write_csv
 from bertgrams.text.sentences import split_sentences
 
@@ -33,6 +33,7 @@ ROWS = [
     stages.bert_score,
     stages.clustering,
     stages.bleu,
+    stages.recurrence,
     stages.training,
     stages.perplexity,
     interfaces.texts,
@@ -48,15 +49,13 @@ def fit(settings: Settings, folder: Path, in_process: bool) -> None:
     """Fit from nothing, and keep the seconds that it took."""
     shutil.rmtree(folder / "results", ignore_errors=True)
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "settings.json").write_text(json.dumps(settings.model_dump()))
     started = time.perf_counter()
     if in_process:
         rest = settings.model_dump(exclude={"encoder", "held_out"})
         model = {"encoder": settings.encoder.name, "layer": settings.encoder.layer}
         Scorer.fit(texts_of(settings), **model, **rest).save(folder / "results/index")
     else:
-        command = snakemake_command(["results/index", "--configfile=settings.json"])
-        subprocess.run(command, cwd=folder, check=True)
+        run_workflow(folder, settings)
     (folder / "seconds.json").write_text(json.dumps(time.perf_counter() - started))
 
 

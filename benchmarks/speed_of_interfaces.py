@@ -6,12 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from bench import Bench
+from fits import run_workflow
 
 from bertgrams.adapters import TRLReward
 from bertgrams.adapters.verl import compute_score
-from bertgrams.cli.run import snakemake_command
 from bertgrams.index.parts import Index
+from bertgrams.settings import load_settings
+from bertgrams.storage import read_json
 from bertgrams.tables import write_lines
+from bertgrams.workflow.launch import SETTINGS_FILE
 
 
 def texts(bench: Bench) -> None:
@@ -55,6 +58,7 @@ def commands(bench: Bench) -> None:
             name, bench.seconds(partial(subprocess.run, words, check=True, capture_output=True))
         )
     if (bench.folder / "large/.snakemake").exists():
-        words = snakemake_command(["results/index", "--configfile=settings.json"])
-        idle = partial(subprocess.run, words, cwd=bench.folder / "large", check=True)
+        settings = load_settings(read_json(bench.folder / "large" / SETTINGS_FILE))
+        idle = partial(run_workflow, bench.folder / "large", settings)
+        idle()  # whatever a change to the code has outdated is not timed
         bench.record("a workflow with nothing to do", bench.seconds(idle))

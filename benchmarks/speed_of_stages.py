@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import plain
@@ -21,8 +22,10 @@ from bertgrams.index.bleu import BleuTable
 from bertgrams.policy.files import place
 from bertgrams.policy.gru import Policy
 from bertgrams.policy.likelihood import likelihood_step
+from bertgrams.policy.recipes import Recipe
+from bertgrams.policy.recurrence import PackedGRU
 from bertgrams.policy.reinforce import reinforce_step
-from bertgrams.policy.rewards import Objective, Rewards
+from bertgrams.policy.rewards import Rewards
 from bertgrams.policy.training import Training
 from bertgrams.settings import load_settings
 from bertgrams.storage import read_json
@@ -150,6 +153,26 @@ def bleu(bench: Bench) -> None:
     bench.record("BLEU of 5,000 sentences, shaped", ours, "fast-bleu, unshaped", theirs)
 
 
+def recurrence(bench: Bench) -> None:
+    """The GRU layer alone, forwards and backwards, in fp32."""
+    shape, sizes = load_settings().policy, np.bincount(bench.corpus[:128].position).tolist()
+    stock = torch.nn.GRU(shape.embedding, shape.hidden)
+    x = torch.randn(sum(sizes), shape.embedding, requires_grad=True)
+
+    def written_out() -> torch.Tensor:
+        projected = torch.nn.functional.linear(x, stock.weight_ih_l0, stock.bias_ih_l0)
+        return PackedGRU.apply(projected, stock.weight_hh_l0, stock.bias_hh_l0, sizes, x.dtype)
+
+    def packed() -> torch.Tensor:
+        return stock(torch.nn.utils.rnn.PackedSequence(x, torch.tensor(sizes)))[0].data
+
+    passes = [
+        lambda layer=layer: layer().square().sum().backward() for layer in (written_out, packed)
+    ]
+    ours, theirs = np.median([[*map(bench.seconds, passes)] for _ in range(15)], axis=0)
+    bench.record("the GRU's two passes over 128 sentences", ours, "packed nn.GRU", theirs)
+
+
 def training(bench: Bench) -> None:
     settings, corpus, rng = load_settings(), bench.corpus, np.random.default_rng(0)
     policy = place(Policy.for_corpus(corpus, 0, **vars(settings.policy)), "auto", "auto")
@@ -165,9 +188,13 @@ def training(bench: Bench) -> None:
     ours = median(lambda: likelihood_step(run, next(batches), 0))
     theirs = median(lambda: plain.pretraining_step(rival, optimiser, next(batches)))
     bench.record("a pretraining step of 128", ours, "a plain loop", theirs)
-    rewards = Rewards(Objective.of(vars(settings.rl)), bench.scorer.index.bleu, bench.scorer)
+    rewards = Rewards(
+        replace(Recipe.paper(settings.rl, settings.rl.bertgram_weight), batch=128),
+        bench.scorer.index.bleu,
+        bench.scorer,
+    )
     peer = plain.PlainReinforce(bench.scorer, _stock(bench), corpus[:50_000])
-    ours = median(lambda: reinforce_step(run, rewards, 128))
+    ours = median(lambda: reinforce_step(run, rewards))
     theirs = median(lambda: peer.step(rival, optimiser, rival.draw_lengths(128, rng)))
     bench.record("an RL step of 128", ours, "a plain loop", theirs)
 

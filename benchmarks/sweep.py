@@ -16,8 +16,9 @@ from bertgrams.fitting.splits import read_pieces
 from bertgrams.index.bleu import BleuTable
 from bertgrams.policy.decoding import sample
 from bertgrams.policy.files import load_policy
+from bertgrams.policy.recipes import Recipe
 from bertgrams.policy.reinforce import reinforce
-from bertgrams.policy.rewards import Objective, Rewards
+from bertgrams.policy.rewards import Rewards
 from bertgrams.policy.training import Training
 from bertgrams.settings import load_settings
 from bertgrams.tables import write_csv
@@ -36,11 +37,10 @@ rows = []
 
 def trial(arm: str, beta: float, rate: float) -> dict:
     changes = {"beta": beta, "learning_rate": rate, "snapshots": 1}
-    recipe = load_settings({"rl": changes | ({} if arm == "ours" else {"bertgram_weight": 0})}).rl
+    settings = load_settings({"rl": changes}).rl
+    recipe = Recipe.paper(settings, settings.bertgram_weight if arm == "ours" else 0)
     policy, _ = load_policy(args.results / "policies/pretrained.safetensors")
-    objective = Objective.of(recipe.model_dump())
-    rewards = Rewards(objective, scorer.index.bleu, scorer if arm == "ours" else None)
-    reinforce(Training(policy, rate, 1, None), rewards, recipe)
+    reinforce(Training(policy, rate, 1, None), Rewards(recipe, scorer.index.bleu, scorer))
     samples = sample(policy, 600, np.random.default_rng(1))
     row = {"arm": arm, "beta": beta, "learning_rate": rate}
     row |= {"calibration_bleu": held_out.score(samples).mean()} | distinctness(samples)

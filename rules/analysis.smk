@@ -1,4 +1,5 @@
 # What the embeddings and the reward can see: Tables 1 and 2, Figures 1 to 3.
+# Each rule runs the script of its own name in workflow_scripts/analysis/.
 
 
 CONNECTIVES = "results/fit/connectives"
@@ -13,10 +14,6 @@ rule neighbours:
     output:
         table1="results/table1.csv",
         table2="results/table2.csv",
-    log:
-        "results/logs/neighbours.log",
-    benchmark:
-        "results/benchmarks/neighbours.tsv"
     threads: THREADS
     resources:
         **needs(2500, lambda w: 5 + 0.5 * millions(w), gpu=True),
@@ -29,24 +26,19 @@ rule neighbours:
 rule sample_for_perturbation:
     """Sentences of one length, which the main window may not hold."""
     input:
+        fetched=fetched("corpus"),
         tokenizer=TOKENIZER,
     output:
         sentences="results/fit/perturbation.parquet",
-    log:
-        "results/logs/sample_for_perturbation.log",
-    benchmark:
-        "results/benchmarks/sample_for_perturbation.tsv"
-    threads: 1
     resources:
-        **needs(1500, lambda _: 10 + CORPORA["main"].tokens_read / 5e6),
+        **needs(1500, lambda _: 10 + SOURCES["corpus"].tokens / 5e6),
     params:
         **stage(
             "sample_for_perturbation",
             "reading",
             "perturbation",
             "seed",
-            content=lambda _: CORPORA["main"].fingerprint,
-            sources=lambda _: {"corpus": CORPORA["main"].files},
+            reads=["corpus"],
         ),
     shell:
         RUN_STAGE
@@ -61,10 +53,6 @@ rule figure1:
     output:
         table="results/figure1.csv",
         caption="results/captions/figure1.txt",
-    log:
-        "results/logs/figure1.log",
-    benchmark:
-        "results/benchmarks/figure1.tsv"
     threads: THREADS
     resources:
         **needs(2500, 10 + SETTINGS.perturbation.sentences / 1000, gpu=True),
@@ -77,20 +65,16 @@ rule figure1:
 rule sample_connectives:
     """Sentences in which a connective joins two clauses: half to fit on, half to test."""
     input:
+        fetched=fetched("long_range"),
         tokenizer=TOKENIZER,
     output:
         train=f"{CONNECTIVES}/train.parquet",
         counts=f"{CONNECTIVES}/counts.safetensors",
         clauses=f"{CONNECTIVES}/clauses.parquet",
-    log:
-        "results/logs/sample_connectives.log",
-    benchmark:
-        "results/benchmarks/sample_connectives.tsv"
-    threads: 1
     resources:
         **needs(
             1000 + SETTINGS.long_range.sentences / 500,
-            lambda _: 10 + CORPORA["connectives"].tokens_read / 5e6,
+            lambda _: 10 + SOURCES["long_range"].tokens / 5e6,
         ),
     params:
         **stage(
@@ -99,8 +83,7 @@ rule sample_connectives:
             "seed",
             "long_range.source",
             "long_range.sentences",
-            content=lambda _: CORPORA["connectives"].fingerprint,
-            sources=lambda _: {"corpus": CORPORA["connectives"].files},
+            reads=["long_range"],
         ),
     shell:
         RUN_STAGE
@@ -117,10 +100,6 @@ rule figure2:
         table="results/figure2.csv",
         caption="results/captions/figure2.txt",
         summary="results/figure2_summary.csv",
-    log:
-        "results/logs/figure2.log",
-    benchmark:
-        "results/benchmarks/figure2.tsv"
     threads: THREADS
     resources:
         **needs(
@@ -137,7 +116,7 @@ rule figure2:
             "index.gamma",
             "long_range.source",
             "long_range.reach",
-            corpus=CORPORA["connectives"].label,
+            corpus=label(SOURCES["long_range"].locations),
         ),
     shell:
         RUN_STAGE
@@ -152,13 +131,8 @@ rule figure3:
     output:
         table="results/figure3.csv",
         caption="results/captions/figure3.txt",
-    log:
-        "results/logs/figure3.log",
-    benchmark:
-        "results/benchmarks/figure3.tsv"
-    threads: 1
     resources:
-        **needs(2500, 10),
+        **needs(2500, 10, gpu=True),
     params:
         **stage("figure3", "device", "precision", "granularity"),
     shell:

@@ -7,20 +7,28 @@ SCRIPTS = Path(str(workflow.current_basedir)).absolute().parent / "workflow_scri
 sys.path.insert(0, str(SCRIPTS))
 
 from bertgrams import BertgramsError
+from bertgrams.locking import claim_folder
 from bertgrams.settings import load_settings
 from bertgrams.workflow.fingerprints import model_fingerprint
-from bertgrams.workflow.locking import claim_folder
-from bertgrams.workflow.plan import plan_corpora
-from bertgrams.workflow.rules import RUN_STAGE, Stages, usable_cores
+from bertgrams.workflow.plan import label, plan_corpora, plan_sources, shown_settings
+from bertgrams.workflow.rules import RUN_STAGE, Stages, forget_replaced_index, usable_cores
 from snakemake.exceptions import WorkflowError
+
+IMPORTED = Path(workflow.main_snakefile).absolute().parent != SCRIPTS.parent
+
+
+def listing(source):
+    return rules.fetch_corpus.output.listing.format(source=source)
+
 
 try:
     SETTINGS = load_settings(config)
-    CORPORA = plan_corpora(SETTINGS)
+    SOURCES = plan_sources(SETTINGS, IMPORTED, listing)
 except BertgramsError as error:
     raise WorkflowError(str(error)) from None
 
-STAGES = Stages(SCRIPTS, SETTINGS)
+CORPORA = plan_corpora(SETTINGS, SOURCES)
+STAGES = Stages(SCRIPTS, SETTINGS, SOURCES)
 stage, needs = STAGES.params, STAGES.resources
 THREADS = SETTINGS.jobs.threads
 MAIN = "results/fit/main"
@@ -30,7 +38,7 @@ ENCODER = "results/models/encoder.json"
 JUDGE = "results/models/judge.json"
 
 # `-j8` on two cores would run eight threads, each waiting for the others at every product.
-if workflow.nodes is None and Path(workflow.main_snakefile).absolute().parent == SCRIPTS.parent:
+if workflow.nodes is None and not IMPORTED:
     workflow.register_resource("_cores", min(workflow.cores, usable_cores()))
 
 
@@ -40,13 +48,25 @@ wildcard_constraints:
     part=r"\d+",
 
 
+def fetched(*names):
+    """The input of a rule that reads these sources: the listings of those that are not at hand."""
+    return lambda _: [listing(SOURCES[name].name) for name in names if SOURCES[name].fetched]
+
+
+def sized(name):
+    """The corpus, once its size is known. Until then Snakemake puts off planning its jobs."""
+    if not CORPORA[name].source.size_is_known:
+        checkpoints.fetch_corpus.get(source=CORPORA[name].source.name)
+    return CORPORA[name]
+
+
 def shard_files(corpus):
-    return [f"results/fit/{corpus}/shards/{n}.parquet" for n in range(CORPORA[corpus].shards)]
+    return [f"results/fit/{corpus}/shards/{n}.parquet" for n in range(sized(corpus).shards)]
 
 
 def bucket_files(corpus, k):
     return [
-        f"results/fit/{corpus}/k{k}/buckets/{n}.safetensors" for n in range(CORPORA[corpus].buckets)
+        f"results/fit/{corpus}/k{k}/buckets/{n}.safetensors" for n in range(sized(corpus).buckets)
     ]
 
 
@@ -60,5 +80,5 @@ def arm_inputs(wildcards):
     return {"index": INDEX} if wildcards.arm == "ours" else {"bleu": f"{MAIN}/bleu.safetensors"}
 
 
-def arm_recipe(wildcards):
-    return SETTINGS.rl.model_dump() | ({} if wildcards.arm == "ours" else {"bertgram_weight": 0})
+def anchored_inputs(wildcards):
+    return {"index": INDEX} if SETTINGS.anchored.uses_bert else {}

@@ -1,16 +1,31 @@
 # Models are fetched on the submit host; the corpus becomes three splits of word pieces.
+# Each rule runs the script of its own name in workflow_scripts/corpus/.
+
+
+checkpoint fetch_corpus:
+    """Download a corpus, or wait for the outer workflow's rule that makes it."""
+    input:
+        files=lambda w: [local(path) for path in SOURCES[w.source].inputs],
+    output:
+        listing="results/fit/sources/{source}.json",
+    localrule: True
+    resources:
+        **needs(1000, 30),
+    params:
+        **stage(
+            "fetch_corpus",
+            locations=lambda w: SOURCES[w.source].locations,
+            content=lambda w: SOURCES[w.source].local_fingerprint(),
+        ),
+    shell:
+        RUN_STAGE
 
 
 rule fetch_encoder:
     """Download the encoder if need be, and keep its tokenizer."""
     output:
         tokenizer=TOKENIZER,
-    log:
-        "results/logs/fetch_encoder.log",
-    benchmark:
-        "results/benchmarks/fetch_encoder.tsv"
     localrule: True
-    threads: 1
     resources:
         **needs(1000, 30),
     params:
@@ -29,12 +44,7 @@ rule pin_encoder:
         tokenizer=TOKENIZER,
     output:
         encoder=ENCODER,
-    log:
-        "results/logs/pin_encoder.log",
-    benchmark:
-        "results/benchmarks/pin_encoder.tsv"
     localrule: True
-    threads: 1
     resources:
         **needs(500, 5),
     params:
@@ -48,6 +58,7 @@ rule pin_encoder:
 rule sample:
     """Split into sentences, deduplicate, filter by length, and draw the splits."""
     input:
+        fetched=fetched("corpus", "held_out"),
         tokenizer=TOKENIZER,
     output:
         train=f"{MAIN}/train.parquet",
@@ -55,21 +66,10 @@ rule sample:
         test=f"{MAIN}/test.parquet",
         counts=f"{MAIN}/counts.safetensors",
         report=f"{MAIN}/sample.json",
-    log:
-        "results/logs/sample.log",
-    benchmark:
-        "results/benchmarks/sample.tsv"
     threads: min(THREADS, 2)
     resources:
-        **needs(1500, lambda _: 10 + CORPORA["main"].tokens_read / 5e6),
+        **needs(1500, lambda _: 10 + SOURCES["corpus"].tokens / 5e6),
     params:
-        **stage(
-            "sample",
-            "reading",
-            "sample",
-            "seed",
-            content=lambda _: [CORPORA[name].fingerprint for name in ("main", "held_out")],
-            sources=lambda _: {name: CORPORA[name].files for name in ("main", "held_out")},
-        ),
+        **stage("sample", "reading", "sample", "seed", reads=["corpus", "held_out"]),
     shell:
         RUN_STAGE

@@ -1,4 +1,5 @@
 # Judging the policies: Table 3, and quality against diversity over temperatures.
+# Each rule runs the script of its own name in workflow_scripts/evaluation/.
 
 
 TABLE3_POLICIES = ["ours", "n-gram", "ml"]
@@ -9,12 +10,7 @@ rule fetch_judge:
     """Download the judge if need be, on the submit host."""
     output:
         judge=JUDGE,
-    log:
-        "results/logs/fetch_judge.log",
-    benchmark:
-        "results/benchmarks/fetch_judge.tsv"
     localrule: True
-    threads: 1
     resources:
         **needs(1000, 30),
     params:
@@ -38,10 +34,6 @@ rule table3:
     output:
         table="results/table3.csv",
         samples=expand("results/samples/{name}.txt", name=[*TABLE3_POLICIES, "data"]),
-    log:
-        "results/logs/table3.log",
-    benchmark:
-        "results/benchmarks/table3.tsv"
     threads: THREADS
     resources:
         **needs(3000, 10 + SETTINGS.evaluation.samples / 100, gpu=True),
@@ -64,10 +56,6 @@ rule frontier_draws:
         judge=JUDGE,
     output:
         draws="results/frontier/{model}.json",
-    log:
-        "results/logs/frontier_draws.{model}.log",
-    benchmark:
-        "results/benchmarks/frontier_draws.{model}.tsv"
     threads: THREADS
     resources:
         **needs(
@@ -91,12 +79,7 @@ rule frontier:
         table="results/frontier.csv",
         samples="results/samples/frontier.txt",
         caption="results/captions/frontier.txt",
-    log:
-        "results/logs/frontier.log",
-    benchmark:
-        "results/benchmarks/frontier.tsv"
     localrule: True
-    threads: 1
     resources:
         **needs(500, 5),
     params:

@@ -1,4 +1,5 @@
 # From the training split to an index. The analyses reuse these with other corpora and K.
+# Each rule runs the script of its own name in workflow_scripts/index/.
 
 
 rule forecast:
@@ -10,10 +11,6 @@ rule forecast:
         report=f"{MAIN}/sample.json",
     output:
         forecast=f"{MAIN}/forecast.txt",
-    log:
-        "results/logs/forecast.log",
-    benchmark:
-        "results/benchmarks/forecast.tsv"
     threads: THREADS
     resources:
         **needs(2000, 5, gpu=True),
@@ -31,10 +28,6 @@ rule embed:
         counts="results/fit/{corpus}/counts.safetensors",
     output:
         shard="results/fit/{corpus}/shards/{part}.parquet",
-    log:
-        "results/logs/embed.{corpus}.{part}.log",
-    benchmark:
-        "results/benchmarks/embed.{corpus}.{part}.tsv"
     threads: THREADS
     resources:
         **needs(2500, lambda w: 5 + 30 * millions(w) / CORPORA[w.corpus].shards, gpu=True),
@@ -57,11 +50,6 @@ rule cluster:
         counts="results/fit/{corpus}/counts.safetensors",
     output:
         bucket="results/fit/{corpus}/k{k}/buckets/{part}.safetensors",
-    log:
-        "results/logs/cluster.{corpus}.k{k}.{part}.log",
-    benchmark:
-        "results/benchmarks/cluster.{corpus}.k{k}.{part}.tsv"
-    threads: 1
     resources:
         **needs(
             lambda w: 1200 + 3200 * millions(w) / CORPORA[w.corpus].buckets,
@@ -82,11 +70,6 @@ rule assemble:
     output:
         centroids="results/fit/{corpus}/k{k}/centroids.safetensors",
         examples="results/fit/{corpus}/k{k}/examples.parquet",
-    log:
-        "results/logs/assemble.{corpus}.k{k}.log",
-    benchmark:
-        "results/benchmarks/assemble.{corpus}.k{k}.tsv"
-    threads: 1
     resources:
         **needs(lambda w: min(1000 + 100 * millions(w), 4000), lambda w: 10 + 0.05 * millions(w)),
     params:
@@ -101,11 +84,6 @@ rule bleu:
         train="results/fit/{corpus}/train.parquet",
     output:
         bleu="results/fit/{corpus}/bleu.safetensors",
-    log:
-        "results/logs/bleu.{corpus}.log",
-    benchmark:
-        "results/benchmarks/bleu.{corpus}.tsv"
-    threads: 1
     resources:
         **needs(lambda w: 800 + 50 * millions(w), lambda w: 5 + 0.2 * millions(w)),
     params:
@@ -122,10 +100,6 @@ rule calibrate:
         split=f"{MAIN}/calibration.parquet",
     output:
         calibration=f"{MAIN}/k{{k}}/calibration.safetensors",
-    log:
-        "results/logs/calibrate.k{k}.log",
-    benchmark:
-        "results/benchmarks/calibrate.k{k}.tsv"
     threads: THREADS
     resources:
         **needs(
@@ -151,12 +125,7 @@ rule index:
         calibration=f"{MAIN}/k{SETTINGS.index.k}/calibration.safetensors",
     output:
         stamp=INDEX,
-    log:
-        "results/logs/index.log",
-    benchmark:
-        "results/benchmarks/index.tsv"
     localrule: True
-    threads: 1
     resources:
         **needs(500, 10),
     params:

@@ -1,4 +1,5 @@
 # The generator: teacher forcing, then REINFORCE. Checkpoints outlive their jobs.
+# Each rule runs the script of its own name in workflow_scripts/policy/.
 
 
 wildcard_constraints:
@@ -15,10 +16,6 @@ rule pretrain:
     output:
         policy="results/policies/pretrained.safetensors",
         state="results/policies/pretrained-state.safetensors",
-    log:
-        "results/logs/pretrain.log",
-    benchmark:
-        "results/benchmarks/pretrain.tsv"
     threads: THREADS
     resources:
         **needs(lambda w: 2500 + 30 * millions(w), lambda w: 15 + 20 * millions(w), gpu=True),
@@ -37,10 +34,6 @@ rule ml:
         state="results/policies/pretrained-state.safetensors",
     output:
         policy="results/policies/ml.safetensors",
-    log:
-        "results/logs/ml.log",
-    benchmark:
-        "results/benchmarks/ml.tsv"
     threads: THREADS
     resources:
         **needs(lambda w: 2500 + 30 * millions(w), lambda w: 15 + 20 * millions(w), gpu=True),
@@ -51,7 +44,8 @@ rule ml:
             "precision",
             "seed",
             "policy",
-            pretrain=SETTINGS.pretrain.model_dump() | {"steps": None},
+            "pretrain",
+            without=["pretrain.steps"],
         ),
     shell:
         RUN_STAGE
@@ -64,10 +58,6 @@ rule rl:
         start="results/policies/pretrained.safetensors",
     output:
         policy="results/policies/{arm}.safetensors",
-    log:
-        "results/logs/rl.{arm}.log",
-    benchmark:
-        "results/benchmarks/rl.{arm}.tsv"
     threads: THREADS
     resources:
         **needs(
@@ -76,7 +66,15 @@ rule rl:
             gpu=True,
         ),
     params:
-        **stage("rl", "device", "precision", "seed", recipe=arm_recipe),
+        **stage(
+            "rl",
+            "device",
+            "precision",
+            "seed",
+            "rl",
+            without=["rl.bertgram_weight"],
+            bertgram_weight=lambda w: SETTINGS.rl.bertgram_weight if w.arm == "ours" else 0,
+        ),
     shell:
         RUN_STAGE
 
@@ -84,15 +82,11 @@ rule rl:
 rule anchored:
     """The same loop, with the terms that prevent collapse. Further runs are `anchored-1`..."""
     input:
-        index=INDEX,
+        unpack(anchored_inputs),
         start="results/policies/ml.safetensors",
         train=f"{MAIN}/train.parquet",
     output:
         policy="results/policies/{anchored}.safetensors",
-    log:
-        "results/logs/anchored.{anchored}.log",
-    benchmark:
-        "results/benchmarks/anchored.{anchored}.tsv"
     threads: THREADS
     resources:
         **needs(
@@ -101,12 +95,6 @@ rule anchored:
             gpu=True,
         ),
     params:
-        **stage(
-            "anchored",
-            "device",
-            "precision",
-            seed=lambda w: SETTINGS.seed + int(w.anchored.partition("-")[2] or 0),
-            recipe=SETTINGS.anchored.model_dump(exclude={"runs"}),
-        ),
+        **stage("anchored", "device", "precision", "seed", "anchored", without=["anchored.runs"]),
     shell:
         RUN_STAGE

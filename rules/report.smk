@@ -1,4 +1,5 @@
 # The training curves, the drawing of every figure, and the page that holds them all.
+# Each rule runs the script of its own name in workflow_scripts/report/.
 
 
 CURVE_POLICIES = expand(
@@ -16,10 +17,6 @@ rule figure4:
     output:
         table="results/figure4.csv",
         caption="results/captions/figure4.txt",
-    log:
-        "results/logs/figure4.log",
-    benchmark:
-        "results/benchmarks/figure4.tsv"
     threads: THREADS
     resources:
         **needs(lambda w: 2500 + 150 * millions(w), 15 + SETTINGS.rl.snapshots, gpu=True),
@@ -39,10 +36,6 @@ rule figure5:
     output:
         table="results/figure5.csv",
         caption="results/captions/figure5.txt",
-    log:
-        "results/logs/figure5.log",
-    benchmark:
-        "results/benchmarks/figure5.tsv"
     threads: THREADS
     resources:
         **needs(3000, 15 + 2 * SETTINGS.rl.snapshots, gpu=True),
@@ -60,12 +53,7 @@ rule figure6:
     output:
         table="results/figure6.csv",
         caption="results/captions/figure6.txt",
-    log:
-        "results/logs/figure6.log",
-    benchmark:
-        "results/benchmarks/figure6.tsv"
     localrule: True
-    threads: 1
     resources:
         **needs(1000, 5),
     params:
@@ -82,14 +70,9 @@ rule draw:
     output:
         png="results/{figure}.png",
         pdf="results/{figure}.pdf",
-    log:
-        "results/logs/draw.{figure}.log",
-    benchmark:
-        "results/benchmarks/draw.{figure}.tsv"
     wildcard_constraints:
         figure="figure[1-6]|frontier",
     localrule: True
-    threads: 1
     resources:
         **needs(1000, 5),
     params:
@@ -110,19 +93,10 @@ rule report:
     output:
         page="results/report.html",
         timings="results/timings.csv",
-    log:
-        "results/logs/report.log",
-    benchmark:
-        "results/benchmarks/report.tsv"
     localrule: True
-    threads: 1
     resources:
         **needs(1000, 5),
     params:
-        **stage(
-            "report",
-            settings=SETTINGS.model_dump(exclude={"corpus", "held_out"}),
-            corpus=CORPORA["main"].label,
-        ),
+        **stage("report", settings=shown_settings(SETTINGS)),
     shell:
         RUN_STAGE

@@ -159,6 +159,14 @@ def make_project(folder, encoder=None, judge=None, **overlay):
     return folder
 
 
+def gradient(value, model):
+    import torch
+
+    weights = list(model.parameters())
+    found = torch.autograd.grad(value, weights, materialize_grads=True, retain_graph=True)
+    return torch.cat([part.flatten() for part in found])
+
+
 def command(*arguments, check=True, **options):
     """Run `bertgrams` in a process of its own."""
     words = [sys.executable, "-m", "bertgrams", *map(str, arguments)]

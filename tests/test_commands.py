@@ -3,15 +3,14 @@ import io
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from support import command, make_encoder, sentences
 
 from bertgrams import Scorer
+from bertgrams.locking import LOCK_FILE, lock
 
 HOSTILE = "=1+1 <script>alert(1)</script> [red]door[/red] \x1b[2J"
-STORED = Path(__file__).parent / "stored" / "format1"
 
 
 def test_help_imports_nothing_slow():
@@ -66,29 +65,6 @@ def test_evaluate_gives_a_row_for_each_file_and_one_for_real_text(
     assert own["signature"] in cli(*arguments, "--format", "table")
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        "",
-        "--greedy",
-        "--beam 3",
-        "--top-n 5",
-        "--top-p 0.8",
-        "--temperature 0.5",
-        "--block-ngrams 1",
-        "--rare-weight 2",
-        "--mutual-information 4",
-        "--best-of 4",
-        "--length 30",
-    ],
-)
-def test_generate_is_seeded_and_continues_its_prompt(cli, index, options):
-    arguments = ["generate", "--policy", STORED / "policy.safetensors", "--index", index, "-n", 3]
-    first, second = (cli(*arguments, "--prompt", "my aunt", *options.split()) for _ in range(2))
-    assert first == second
-    assert [line[:7] for line in first.splitlines()] == ["My aunt"] * 3
-
-
 def test_fit_equals_python_with_awkward_paths_and_a_failed_refit_loses_nothing(
     tmp_path, encoder_folder
 ):
@@ -131,3 +107,11 @@ def test_fit_never_takes_over_a_users_folder(cli, tmp_path, taken):
     (tmp_path / taken / "thesis.txt").write_text("mine")
     assert " not " in cli("fit", tmp_path / taken, "-o", tmp_path / "out", "--clean", fails=True)
     assert [path.name for path in tmp_path.rglob("*")] == [taken, "thesis.txt"]
+
+
+def test_a_fit_that_snakemake_itself_stops_gives_the_cause(cli, tmp_path, encoder_folder):
+    (tmp_path / "a.txt").write_text("\n".join(sentences(60)))
+    lock(tmp_path / "out.work" / LOCK_FILE).close()
+    with lock(tmp_path / "out.work/results" / LOCK_FILE):
+        arguments = "fit", tmp_path / "a.txt", "-o", tmp_path / "out", "--encoder", encoder_folder
+        assert "another run" in cli(*arguments, fails=True)

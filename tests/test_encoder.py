@@ -1,13 +1,19 @@
 """Against stock transformers."""
 
+import re
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
 import torch
 from support import make_encoder, sentences
 from transformers import AutoModel
 
-from bertgrams import BertgramsError, Scorer
+from bertgrams import BertgramsError, Scorer, private_torch
 from bertgrams.encoder.model import Encoder
 from bertgrams.encoder.spec import EncoderSpec
+from bertgrams.hardware import FrozenLinear
 
 REAL = [
     "distilbert/distilbert-base-uncased",
@@ -73,3 +79,28 @@ def test_faults_say_what_to_do(encoder_folder, tmp_path):
     (tmp_path / "pytorch_model.bin").write_bytes(b"")
     with pytest.raises(BertgramsError, match="Pickled weights are never loaded"):
         Encoder(EncoderSpec(str(tmp_path)))
+
+
+def test_prepacked_products_equal_plain_ones_and_a_torch_without_them_falls_back(monkeypatch):
+    x, weight, bias = torch.randn(5, 16), torch.randn(8, 16), torch.randn(8)
+    expected = torch.nn.functional.gelu(x @ weight.T + bias)
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    torch.testing.assert_close(FrozenLinear(weight, bias)(x, gelu=True), expected)
+
+    monkeypatch.setattr(torch, "ops", SimpleNamespace(aten=None))
+    monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported")
+    bare = SimpleNamespace(**runpy.run_path(private_torch.__file__))
+    assert (bare.prepacked_linear(weight, bias), bare.cpu_has_bf16()) == (None, False)
+    torch.testing.assert_close(bare.gelu_in_place(x @ weight.T + bias), expected)
+    for function, backward in (
+        (torch.tanh, bare.tanh_backward),
+        (torch.sigmoid, bare.sigmoid_backward),
+    ):
+        y = function(x.requires_grad_())
+        torch.testing.assert_close(backward(2, y), torch.autograd.grad(2 * y.sum(), x)[0])
+
+
+def test_only_one_module_uses_private_operations():
+    private = re.compile(r"torch\.ops|torch(\.\w+)*\._[a-zA-Z]")
+    files = Path(private_torch.__file__).parents[1].rglob("*.py")
+    assert [file.name for file in files if private.search(file.read_text())] == ["private_torch.py"]

@@ -7,9 +7,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
+import psutil
 import pytest
-from support import command, make_project
+from support import command, make_project, sentences
 
 RUN = (
     "run",
@@ -20,6 +22,31 @@ RUN = (
     "tiny.yaml",
 )
 KILLS = [(os.killpg, signal.SIGKILL), (os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)]
+
+
+def started(arguments, folder, output):
+    return subprocess.Popen(
+        [sys.executable, "-m", "bertgrams", *arguments],
+        cwd=folder,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def outcome(folder):
@@ -49,14 +76,7 @@ def test_the_same_command_carries_on_to_the_same_weights(
     shutil.rmtree(tmp_path / "results")
     while kills < 20:
         with log.open("a") as output:
-            run = subprocess.Popen(
-                [sys.executable, "-m", "bertgrams", *RUN],
-                cwd=tmp_path,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            )
+            run = started(RUN, tmp_path, output)
         try:
             assert run.wait(rng.uniform(0.5, 9)) == 0, log.read_text()[-3000:]
         except subprocess.TimeoutExpired:
@@ -67,6 +87,34 @@ def test_the_same_command_carries_on_to_the_same_weights(
         else:  # it got to the end between kills
             assert outcome(tmp_path) == expected
             shutil.rmtree(tmp_path / "results")
-    last = command(*RUN, cwd=tmp_path)
+    command(*RUN, cwd=tmp_path)
     assert outcome(tmp_path) == expected
-    print(re.findall(r"\[.*\] resuming at step \d+", log.read_text() + last.stderr))
+
+
+@pytest.mark.parametrize(("send", "number"), KILLS[1:], ids=["kill -9 alone", "Ctrl-C"])
+def test_a_stopped_fit_takes_its_children_with_it(tmp_path, encoder_folder, send, number):
+    (tmp_path / "corpus.txt").write_text("\n".join(sentences(100)))
+    arguments = "fit", "corpus.txt", "-o", "index", "--encoder", str(encoder_folder)
+    run = started(arguments, tmp_path, subprocess.PIPE)
+    wait_for(lambda: any(tmp_path.glob("index.work/results/logs/.forecast*")))
+    children = psutil.Process(run.pid).children(recursive=True)
+    send(run.pid, number)
+    said = run.communicate(timeout=30)[1].decode().splitlines()
+    wait_for(lambda: not any(map(is_alive, children)), seconds=2)
+    assert len(children) >= 2
+    if number == signal.SIGINT:
+        assert [line for line in said if not line.startswith("[")] == ["bertgrams: interrupted"]
+
+
+@pytest.mark.slow
+def test_a_killed_job_resumes_and_does_not_restart(
+    tmp_path, encoder_folder, judge_folder, monkeypatch
+):
+    monkeypatch.setenv("BERTGRAMS_CHECKPOINT_SECONDS", "0.2")
+    make_project(tmp_path, encoder_folder, judge_folder, pretrain={"steps": 1000, "batch": 16})
+    arguments = "run", "results/policies/pretrained.safetensors", "--configfile", "tiny.yaml"
+    run = started(arguments, tmp_path, subprocess.DEVNULL)
+    wait_for(lambda: any(tmp_path.glob("results/policies/checkpoints/*.safetensors")))
+    os.killpg(run.pid, signal.SIGKILL)
+    run.wait()
+    assert re.search(r"resuming at step [1-9]", command(*arguments, cwd=tmp_path).stderr)

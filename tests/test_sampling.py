@@ -49,3 +49,12 @@ def test_given_held_out_text_is_never_trained_on(draw):
 def test_a_corpus_that_the_filters_empty_fails_with_the_counts(draw):
     with pytest.raises(BertgramsError, match="kept 0 sentences, dropped 100 too short"):
         draw(map(Record, sentences(100)), min_pieces=39)
+
+
+def test_documents_that_share_sentences_give_the_same_splits_in_any_order(draw):
+    texts = sentences(2000)
+    records = [Record(text, str(n % 100)) for n, text in enumerate(texts)]
+    records += [Record(text.upper(), str(n % 97)) for n, text in enumerate(texts[:900])]
+    report, splits = draw(records)
+    assert report["split_by"] == "document"
+    assert draw(Record(r.text, f"renamed {r.document}") for r in records[::-1])[1] == splits

@@ -1,7 +1,8 @@
 import pytest
 
 from bertgrams import BertgramsError
-from bertgrams.settings import load_settings, read_preset
+from bertgrams.settings import load_settings
+from bertgrams.shipped import read_preset
 from bertgrams.workflow.home import workflow_root
 
 

@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from support import sentences
+from support import gradient, sentences
 
 from bertgrams import BertgramsError
 from bertgrams.index.bleu import BleuTable
@@ -14,21 +14,16 @@ from bertgrams.policy import training as training_module
 from bertgrams.policy.decoding import sample
 from bertgrams.policy.gru import Policy
 from bertgrams.policy.likelihood import held_out_loss, train_likelihood
+from bertgrams.policy.recipes import Recipe
 from bertgrams.policy.reinforce import policy_gradient_loss, reinforce
-from bertgrams.policy.rewards import Objective, Rewards
+from bertgrams.policy.rewards import Rewards
 from bertgrams.policy.training import Training
 from bertgrams.settings import load_settings
 from bertgrams.text.ragged import Ragged
 
 PAIRS = Ragged.of(list(itertools.product([5, 6, 7, 8], repeat=2)))
 BLEU = BleuTable.fit(Ragged.of([[5, 6], [7, 5]]))
-
-
-def gradient(value, policy):
-    found = torch.autograd.grad(
-        value, list(policy.parameters()), materialize_grads=True, retain_graph=True
-    )
-    return torch.cat([part.flatten() for part in found])
+BY_BLEU = Recipe(steps=40, batch=64, learning_rate=0.05, bleu_weight=1)
 
 
 def log_probabilities(policy):
@@ -36,7 +31,7 @@ def log_probabilities(policy):
 
 
 def test_expected_policy_gradient_is_exact_up_to_the_baseline(tiny_policy):
-    chances, rewards = log_probabilities(tiny_policy).exp(), Rewards(Objective(bleu_weight=1), BLEU)
+    chances, rewards = log_probabilities(tiny_policy).exp(), Rewards(BY_BLEU, BLEU)
     exact = gradient((chances * torch.tensor(BLEU.score(PAIRS))).sum(), tiny_policy)
     expected = torch.zeros_like(exact)
     for rows in itertools.product(range(len(PAIRS)), repeat=2):  # every batch of B = 2
@@ -63,8 +58,8 @@ def test_reinforce_raises_the_reward(tiny_policy):
     def mean_bleu():
         return BLEU.score(sample(tiny_policy, 500, np.random.default_rng(0))).mean()
 
-    before, recipe = mean_bleu(), load_settings({"rl": {"steps": 40, "snapshots": 1}}).rl
-    reinforce(Training(tiny_policy, 0.05, 0, None), Rewards(Objective(bleu_weight=1), BLEU), recipe)
+    before = mean_bleu()
+    reinforce(Training(tiny_policy, 0.05, 0, None), Rewards(BY_BLEU, BLEU))
     assert mean_bleu() > before + 0.05
 
 
@@ -79,7 +74,7 @@ def new_policy(corpus):
 
 def test_training_stops_by_itself_at_the_best_held_out_loss(corpus):
     training = Training(new_policy(corpus[:30]), 0.03, 0, None)
-    step = train_likelihood(training, corpus[:30], corpus[30:], load_settings().pretrain)
+    step = train_likelihood(training, corpus[:30], corpus[30:], load_settings().pretrain, None)
     assert step < training.step
     training.finish(step, "best")
     losses = [check["held_out_loss"] for check in training.facts["history"]]
@@ -98,12 +93,10 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
     def run(checkpoint):
         training = Training(new_policy(corpus), 0.01, 3, checkpoint)
         if loop == "likelihood":
-            train_likelihood(training, corpus, corpus, settings.pretrain)
+            train_likelihood(training, corpus, corpus, settings.pretrain, 12)
         else:
-            rewards = Rewards(
-                Objective.of(settings.anchored.model_dump()), scorer.index.bleu, scorer
-            )
-            reinforce(training, rewards, settings.anchored, new_policy(corpus), corpus)
+            rewards = Rewards(Recipe.anchored(settings.anchored), scorer.index.bleu, scorer)
+            reinforce(training, rewards, new_policy(corpus), corpus)
         return training.policy.state_dict()
 
     def update_until_killed(self, loss, update=Training.update):
@@ -122,15 +115,19 @@ def test_prices_restore_the_variety_that_sharpening_takes(scorer):
     corpus = scorer.tokenizer.encode(sentences(600))
     anchor, short = new_policy(corpus), {"steps": 80, "batch": 64, "learning_rate": 0.02}
     train_likelihood(
-        Training(anchor, 0.02, 0, None), corpus, corpus, load_settings({"pretrain": short}).pretrain
+        Training(anchor, 0.02, 0, None),
+        corpus,
+        corpus,
+        load_settings({"pretrain": short}).pretrain,
+        80,
     )
 
     def distance_from_corpus(price_rate):
         recipe = load_settings(
             {"anchored": {"batch": 64, "anchor_temperature": 0.3, "price_rate": price_rate}}
         ).anchored
-        policy, rewards = copy.deepcopy(anchor), Rewards(Objective.of(recipe.model_dump()), BLEU)
-        reinforce(Training(policy, 0.01, 0, None), rewards, recipe, anchor, corpus)
+        policy, rewards = copy.deepcopy(anchor), Rewards(Recipe.anchored(recipe), BLEU)
+        reinforce(Training(policy, 0.01, 0, None), rewards, anchor, corpus)
         both = sample(policy, 3000, np.random.default_rng(0)).ids, corpus.ids
         return np.abs(
             np.subtract(*(np.bincount(ids, minlength=200) / len(ids) for ids in both))

@@ -10,10 +10,16 @@ import pandas as pd
 import pytest
 from support import command, make_project
 
+from bertgrams.policy.files import load_tensors
+from bertgrams.settings import Settings, load_settings
+from bertgrams.workflow.fingerprints import code_files
 from bertgrams.workflow.home import workflow_root
+from bertgrams.workflow.job import Files, Job
+from bertgrams.workflow.plan import shown_settings
 
 TABLE = "results/table3.csv"
 SETTINGS = "--configfile", "tiny.yaml"
+DECLARES_CUDA = r'"device": "cuda".*"sources": \['  # among the settings, not the values
 AFTER_INDEX = {"index", "rl", "table3"}
 AFTER_SHARDS = {"cluster", "assemble", "calibrate"} | AFTER_INDEX
 
@@ -122,7 +128,7 @@ def test_a_bad_setting_fails_before_any_job(project, tmp_path, setting, message)
 
 
 def test_a_second_run_is_refused_only_while_the_first_is_alive(project):
-    code = "import pathlib, bertgrams.workflow.locking as locking;"
+    code = "import pathlib, bertgrams.locking as locking;"
     code += "locking.claim_folder(pathlib.Path('results')); print(flush=True); input()"
     arguments = "run", "results/fit/main/forecast.txt", *SETTINGS
     with subprocess.Popen(
@@ -136,38 +142,129 @@ def test_a_second_run_is_refused_only_while_the_first_is_alive(project):
 
 
 def test_a_checkpoint_is_named_for_its_settings_and_inputs(tmp_path):
-    from types import SimpleNamespace
-
-    from bertgrams.workflow.job import Job
-
     def checkpoint(identity, data):
         (tmp_path / "data").write_text(data)
-        files = SimpleNamespace(train=tmp_path / "data"), SimpleNamespace(policy=tmp_path / "p")
-        return Job(*files, None, None, identity).checkpoint()
+        files = Files(train=tmp_path / "data"), Files(policy=tmp_path / "p")
+        with Job(*files, {}, {}, None, {}, identity).checkpoint() as path:
+            return path
 
     assert len({checkpoint(*key) for key in ("ax", "ax", "bx", "ay")}) == 3
 
 
-def test_another_workflow_imports_ours_as_a_module(project, tmp_path):
-    Path(tmp_path / "Snakefile").write_text(
+def test_a_finished_job_leaves_no_checkpoint_so_forcing_it_trains(project, monkeypatch):
+    monkeypatch.setenv("BERTGRAMS_CHECKPOINT_SECONDS", "0")
+    folder = Path(shutil.copytree(project, project.with_name("forced")))
+    target = "results/policies/n-gram.safetensors"
+    done = command("run", target, "--forcerun", target, *SETTINGS, cwd=folder)
+    assert "resuming" not in done.stderr
+    assert not list((folder / "results/policies/checkpoints").iterdir())
+    before, after = (load_tensors(root / target)[1]["history"] for root in (project, folder))
+    assert [step["bleu"] for step in after] == [step["bleu"] for step in before]
+    assert after[0]["samples_per_second"] != before[0]["samples_per_second"]
+
+
+def test_anchored_waits_for_the_index_only_if_it_uses_it(project):
+    gamma, target = "index={gamma: 0.5}", "results/policies/anchored.safetensors"
+    assert planned(project, "--config", gamma, target=target) == set()
+    with_bert = planned(project, "--config", gamma, "anchored={coverage_weight: 1}", target=target)
+    assert with_bert == {"index", "anchored"}
+
+
+def test_an_index_that_was_put_in_place_of_the_workflows_is_noticed(project, scorer):
+    folder = Path(shutil.copytree(project, project.with_name("replaced")))
+    assert planned(folder, target="results/index") == set()
+    scorer.save(folder / "results/index")
+    assert "index" in planned(folder, target="results/index")
+
+
+def test_comments_docstrings_and_layout_rerun_nothing(project, checkout):
+    path = checkout / "workflow_scripts/bertgrams/storage.py"
+    text = path.read_text().replace('"""A short hash', '"""One short hash')
+    path.write_text(text.replace("import json\n", "import json  # edited\n\n"))
+    assert planned(project, root=checkout) == set()
+
+
+@pytest.mark.parametrize(
+    ("code", "followed"),
+    [
+        ("from bertgrams import Scorer", True),
+        ("import bertgrams", True),
+        ("import os, bertgrams.scoring.scorer as s", True),
+        ("from bertgrams.scoring import (\n    results,\n    scorer,\n)", True),
+        ("def main():\n    from bertgrams.adapters import Reward", True),
+        ("from bertgrams import BertgramsError", False),
+        ("text = '''\nfrom bertgrams.scoring.scorer import Scorer'''", False),
+        ("if TYPE_CHECKING:\n    from bertgrams import Scorer", False),
+    ],
+)
+def test_every_kind_of_import_is_followed(tmp_path, code, followed):
+    (tmp_path / "stage.py").write_text(code)
+    names = {path.name for path in code_files(tmp_path / "stage.py")}
+    assert ({"scorer.py", "centroids.py"} <= names) == followed
+
+
+def test_each_rule_runs_its_own_script_and_asks_for_a_gpu_if_it_gets_a_device(project):
+    targets = "all", "results/frontier.png", "results/fit/main/forecast.txt"
+    options = "-n", "--forceall", "--printshellcmds", *SETTINGS, "--config", "device=cuda"
+    done = command("run", *targets, "results/fit/sources/corpus.json", *options, cwd=project)
+    jobs = re.split(r"^(?:local)?(?:rule|checkpoint) (\S+):", done.stdout + done.stderr, flags=re.M)
+    ran = {name: job for name, job in zip(jobs[1::2], jobs[2::2], strict=True) if name != "all"}
+    assert len(ran) == len([*workflow_root().glob("workflow_scripts/[!b]*/*.py")])
+    for name, job in ran.items():
+        folder = re.search(rf"workflow_scripts/(\w+)/{name}.py", job)[1]
+        assert f" {name}:\n" in (workflow_root() / f"rules/{folder}.smk").read_text()
+        assert f"log: results/logs/{name}." in job
+        assert ("gpu=1" in job) == bool(re.search(DECLARES_CUDA, job)), name
+
+
+def test_a_stage_sees_typed_settings_and_only_those_it_declared():
+    query = {"sentence": "a bank", "word": "bank"}
+    settings = Settings.partial({"index": {"k": 3}, "neighbours": {"queries": [query]}})
+    assert (settings.index.k, settings.neighbours.queries[0].word) == (3, "bank")
+    with pytest.raises(AttributeError):
+        settings.index.gamma  # noqa: B018
+
+
+def test_the_report_shows_no_folder(project, encoder_folder):
+    assert str(encoder_folder.parent) not in (project / "results/report.html").read_text()
+    paths = {"held_out": ["/secret/a.txt"], "long_range": {"corpus": "/secret/b.txt"}}
+    assert "secret" not in str(shown_settings(load_settings(paths)))
+
+
+@pytest.mark.parametrize("corpus", ["austen", "hf://datasets/owner/name/*.txt"])
+def test_a_dry_run_downloads_nothing(tmp_path, monkeypatch, corpus):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    done = command("run", "-n", "--config", f"corpus={corpus}", cwd=tmp_path)
+    assert "fetch_corpus" in done.stdout + done.stderr
+    assert not [*tmp_path.rglob("*.txt")]
+
+
+def test_another_workflow_imports_ours_as_a_module_and_makes_its_corpus(project, tmp_path):
+    shutil.copy(project / "corpus.txt", tmp_path / "raw.txt")
+    (tmp_path / "Snakefile").write_text(
         "from bertgrams.workflow.home import workflow_root\n"
         "module grams:\n"
         "    snakefile: str(workflow_root() / 'Snakefile')\n"
-        "    config: config\n"
+        "    config: config | {'corpus': 'made/corpus.txt'}\n"
         "    prefix: 'style'\n"
         "use rule * from grams as grams_*\n"
+        "rule clean:\n"
+        "    input: 'raw.txt'\n"
+        "    output: 'made/corpus.txt'\n"
+        "    shell: 'cp {input} {output}'\n"
     )
-    target = "style/results/fit/main/bleu.safetensors"
-    words = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        "-c1",
-        target,
-        "--configfile",
-        project / "tiny.yaml",
-    ]
-    subprocess.run(words, cwd=tmp_path, check=True)
-    assert (tmp_path / target).read_bytes() == (
-        project / target.removeprefix("style/")
-    ).read_bytes()
+    target = "style/results/index/.built"
+
+    def outer(*options):
+        words = [sys.executable, "-m", "snakemake", "-c1", target, *options]
+        words += ["--configfile", project / "tiny.yaml"]
+        return subprocess.check_output(words, cwd=tmp_path, text=True, stderr=subprocess.STDOUT)
+
+    assert "rule clean" in outer("-n")
+    outer()
+    assert (tmp_path / target).read_bytes() == (project / "results/index/.built").read_bytes()
+    assert (tmp_path / "style/results/logs/embed.main.1.log").exists()
+    assert "Nothing to be done" in outer("-n")
+    (tmp_path / "raw.txt").write_text("Something else.")
+    assert "rule grams_sample" in outer("-n")

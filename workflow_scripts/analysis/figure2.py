@@ -19,12 +19,16 @@ def main(job: Job) -> None:
         BleuTable.from_arrays(map_arrays(job.input.bleu)),
         read_aligned(job.input.clauses),
         total,
-        settings.gamma,
-        settings.reach,
+        settings.index.gamma,
+        settings.long_range.reach,
     )
     write_csv(job.output.table, rows)
     write_csv(job.output.summary, [grams, bleu])
-    source = "DiscoFuse" if settings.source == "discofuse" else f"mined from {settings.corpus}"
+    source = (
+        "DiscoFuse"
+        if settings.long_range.source == "discofuse"
+        else f"mined from {job.values['corpus']}"
+    )
     caption = (
         f"Figure 2. {total:,} real sentences (source: {source}) against as many fakes with "
         "exchanged second clauses. A position below the line p = 0.05 is inconclusive, which is "

@@ -8,6 +8,8 @@ from bertgrams.workflow.job import Job
 
 def main(job: Job) -> None:
     encoder, wanted = Encoder.pinned(job.input.encoder, **job.hardware), job.settings.neighbours
-    tables = neighbour_tables(encoder, job.input.shards, job.input.train, **vars(wanted))
+    tables = neighbour_tables(
+        encoder, job.input.shards, job.input.train, wanted.queries, wanted.count
+    )
     write_csv(job.output.table1, tables[0])
     write_csv(job.output.table2, tables[1])

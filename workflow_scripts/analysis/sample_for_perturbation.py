@@ -1,7 +1,7 @@
 """Draw sentences of the one length that Figure 1 uses."""
 
 from bertgrams.fitting.sampling import draw_of_length
-from bertgrams.readers.files import read_records
+from bertgrams.readers.files import read_corpus
 from bertgrams.text.pieces import PieceTokenizer
 from bertgrams.workflow.job import Job
 
@@ -9,7 +9,7 @@ from bertgrams.workflow.job import Job
 def main(job: Job) -> None:
     reading, wanted = job.settings.reading, job.settings.perturbation
     draw_of_length(
-        read_records(job.input.corpus, reading, corpus=True),
+        read_corpus(job.sources["corpus"], reading),
         PieceTokenizer.load(job.input.tokenizer),
         wanted.length,
         wanted.sentences,

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from bertgrams.errors import BertgramsError
+from bertgrams.private_torch import cpu_has_bf16, gelu_in_place, prepacked_linear
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -27,7 +28,7 @@ def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        native = device.type == "cpu" and cpu_has_bf16()
     return torch.bfloat16 if native else torch.float32
 
 
@@ -38,20 +39,13 @@ class FrozenLinear:
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
-        self.bias = bias
-        self.prepacked = (
-            weight.device.type == "cpu"
-            and torch.backends.mkldnn.is_available()
-            and torch.backends.cpu.get_cpu_capability() == "AVX512"
-        )
-        if self.prepacked:  # `weight` is [out, in]
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 512)
-        else:
-            self.weight = weight.T.contiguous().T
+        wide = weight.device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        self.prepacked = prepacked_linear(weight, bias) if wide else None
+        if not self.prepacked:  # `weight` is [out, in]
+            self.weight, self.bias = weight.T.contiguous().T, bias
 
     def __call__(self, x: Tensor, gelu: bool = False) -> Tensor:
         if self.prepacked:
-            kind, variant = ("gelu", "none") if gelu else ("none", "")
-            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, kind, [], variant)
+            return self.prepacked(x, gelu)
         y = functional.linear(x, self.weight, self.bias)
-        return torch.ops.aten.gelu_(y) if gelu else y
+        return gelu_in_place(y) if gelu else y

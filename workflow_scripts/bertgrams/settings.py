@@ -5,11 +5,18 @@ import difflib
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from bertgrams.errors import BertgramsError
-from bertgrams.workflow.home import workflow_root
+from bertgrams.shipped import merged, read_defaults
 
 Count = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
@@ -26,6 +33,16 @@ class Section(BaseModel):
     @classmethod
     def _null_from_the_command_line(cls, value: Any) -> Any:
         return None if value in ("null", "None") else value  # `--config` passes only strings
+
+    @classmethod
+    def partial(cls, values: Mapping[str, Any]) -> Self:
+        """With these settings alone. Reading any other is an AttributeError."""
+        fields = {}
+        for name, value in values.items():
+            kind: Any = cls.model_fields[name].annotation
+            section = isinstance(kind, type) and issubclass(kind, Section)
+            fields[name] = (kind.partial if section else TypeAdapter(kind).validate_python)(value)
+        return cls.model_construct(**fields)
 
 
 class Reading(Section):
@@ -89,7 +106,7 @@ class Pretraining(Section):
     patience: Count
 
 
-class Recipe(Section):
+class Reinforcing(Section):
     steps: Count
     batch: Annotated[int, Field(ge=2)]
     learning_rate: Positive
@@ -113,6 +130,10 @@ class Anchored(Section):
     averaging: Annotated[float, Field(ge=0, lt=1)]
     temperature: Positive
     runs: Count
+
+    @property
+    def uses_bert(self) -> bool:
+        return bool(self.typicality_weight or self.coverage_weight)
 
 
 class Evaluation(Section):
@@ -171,7 +192,7 @@ class Settings(Section):
     jobs: Jobs
     policy: Architecture
     pretrain: Pretraining
-    rl: Recipe
+    rl: Reinforcing
     anchored: Anchored
     evaluation: Evaluation
     frontier: Frontier
@@ -179,12 +200,6 @@ class Settings(Section):
     perturbation: Perturbation
     long_range: LongRange
     granularity: Granularity
-
-
-def _merged(base: Any, overlay: Any) -> Any:
-    if not (isinstance(base, Mapping) and isinstance(overlay, Mapping)):
-        return overlay
-    return {**base} | {key: _merged(base.get(key), value) for key, value in overlay.items()}
 
 
 def _describe(error: ValidationError, defaults: Mapping[str, Any]) -> str:
@@ -204,17 +219,13 @@ def _describe(error: ValidationError, defaults: Mapping[str, Any]) -> str:
     return "bad settings:" + "".join(f"\n  {k}: {'; or '.join(v)}" for k, v in faults.items())
 
 
-def read_preset(name: str) -> dict[str, Any]:
-    return yaml.safe_load((workflow_root() / "presets" / f"{name}.yaml").read_bytes())
-
-
 def load_settings(*overlays: Mapping[str, Any]) -> Settings:
     """The defaults, with each overlay laid over them in turn."""
-    values = defaults = yaml.safe_load((workflow_root() / "config.yaml").read_bytes())
+    values = defaults = read_defaults()
     for overlay in overlays:
         if not isinstance(overlay, Mapping):
             raise BertgramsError("bad settings: expected lines of `key: value`")
-        values = _merged(values, overlay)
+        values = merged(values, overlay)
     try:
         return Settings.model_validate({k: v for k, v in values.items() if k != "pathvars"})
     except ValidationError as error:

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import xxhash
 
-LOCK_FILE = ".bertgrams.lock"  # in every folder of results, and in every index
 Arrays = dict[str, np.ndarray]
 _DTYPES = {
     "F16": "float16",

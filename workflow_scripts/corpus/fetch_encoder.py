@@ -6,4 +6,4 @@ from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
-    PieceTokenizer.from_model(model_folder(job.settings.name)).save(job.output.tokenizer)
+    PieceTokenizer.from_model(model_folder(job.settings.encoder.name)).save(job.output.tokenizer)

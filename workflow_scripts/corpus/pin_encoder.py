@@ -8,6 +8,6 @@ from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
-    spec = asdict(pin_encoder(**vars(job.settings.encoder)))
+    spec = asdict(pin_encoder(**dict(job.settings.encoder)))
     # With the fingerprint of a folder's files: an unchanged output would rerun nothing after it.
-    write_json(job.output.encoder, {"model": spec, "content": job.settings.content})
+    write_json(job.output.encoder, {"model": spec, "content": job.values["content"]})

@@ -8,5 +8,5 @@ from bertgrams.workflow.job import Job
 def main(job: Job) -> None:
     write_json(
         job.output.judge,
-        {"model": describe_model(job.settings.judge), "content": job.settings.content},
+        {"model": describe_model(job.settings.evaluation.judge), "content": job.values["content"]},
     )

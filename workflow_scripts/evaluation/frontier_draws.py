@@ -14,8 +14,8 @@ from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
-    sweep, model = job.settings.frontier, job.wildcards.model
-    size = min(job.settings.samples, count_sentences(job.input.test))
+    sweep, model = job.settings.frontier, job.wildcards["model"]
+    size = min(job.settings.evaluation.samples, count_sentences(job.input.test))
     rng = np.random.default_rng([job.settings.seed, zlib.crc32(model.encode())])
     if model == "data":
         draws = data_draws(read_pieces(job.input.source), sweep.draws, size, rng)
@@ -23,7 +23,7 @@ def main(job: Job) -> None:
         policy, facts = load_policy(job.input.source, **job.hardware)
         # Further runs of a recipe only confirm its operating point.
         swept = [] if model.startswith("anchored-") else sweep.temperatures
-        temperatures = sorted({*swept, facts.get("temperature", 1.0)})
+        temperatures = sorted({*swept, facts["temperature"]})
         draws = policy_draws(policy, temperatures, sweep.draws, size, rng)
     scorer = Scorer.load(job.input.index.parent, **job.hardware)
     judge = Judge(**read_json(job.input.judge)["model"], **job.hardware)

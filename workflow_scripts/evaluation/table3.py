@@ -18,7 +18,7 @@ def main(job: Job) -> None:
     tokenizer = PieceTokenizer.load(job.input.tokenizer)
     bleu = BleuTable.from_arrays(map_arrays(job.input.bleu))
     judge = Judge(**read_json(job.input.judge)["model"], **job.hardware)
-    data = read_pieces(job.input.test, stop=job.settings.samples)
+    data = read_pieces(job.input.test, stop=job.settings.evaluation.samples)
     # As many samples as there are test sentences, since diversity falls with their number.
     policies = (load_policy(path, **job.hardware)[0] for path in job.input.policies)
     drawn = [sample(p, len(data), np.random.default_rng(job.settings.seed)) for p in policies]

@@ -9,9 +9,9 @@ def main(job: Job) -> None:
     cluster_bucket(
         job.input.shards,
         map_arrays(job.input.counts)["counts"],
-        int(job.wildcards.part),
-        job.settings.buckets,
-        int(job.wildcards.k),
+        int(job.wildcards["part"]),
+        job.values["buckets"],
+        int(job.wildcards["k"]),
         job.settings.seed,
         job.output.bucket,
     )

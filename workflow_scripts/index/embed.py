@@ -11,8 +11,8 @@ def main(job: Job) -> None:
         Encoder.pinned(job.input.encoder, **job.hardware),
         job.input.train,
         map_arrays(job.input.counts)["counts"],
-        int(job.wildcards.part),
-        job.settings.shards,
-        job.settings.buckets,
+        int(job.wildcards["part"]),
+        job.values["shards"],
+        job.values["buckets"],
         job.output.shard,
     )

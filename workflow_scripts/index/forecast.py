@@ -12,4 +12,6 @@ def main(job: Job) -> None:
     encoder = Encoder.pinned(job.input.encoder, **job.hardware)
     kept, counts = read_json(job.input.report)["kept"], map_arrays(job.input.counts)["counts"]
     trial, share = read_pieces(job.input.train, stop=100), kept["calibration"] / kept["train"]
-    write_lines(job.output.forecast, [forecast(encoder, trial, counts, share, job.settings.k)])
+    write_lines(
+        job.output.forecast, [forecast(encoder, trial, counts, share, job.settings.index.k)]
+    )

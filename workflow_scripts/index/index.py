@@ -8,6 +8,6 @@ from bertgrams.workflow.job import Job
 
 def main(job: Job) -> None:
     encoder, corpus = read_json(job.input.encoder)["model"], read_json(job.input.report)
-    folder, chosen = job.output.stamp.parent, vars(job.settings.index)
-    fingerprint = publish_index(folder, vars(job.input), encoder, corpus, **chosen)
+    folder, chosen = job.output.stamp.parent, dict(job.settings.index)
+    fingerprint = publish_index(folder, job.input, encoder, corpus, **chosen)
     write_lines(job.output.stamp, [fingerprint])

@@ -1,28 +1,21 @@
-"""Train a policy by REINFORCE, with any recipe."""
+"""Train the recipe that does not collapse."""
 
 from bertgrams.fitting.splits import read_pieces
-from bertgrams.index.bleu import BleuTable
-from bertgrams.policy.files import load_policy, save_policy
-from bertgrams.policy.reinforce import reinforce
-from bertgrams.policy.rewards import Objective, Rewards
+from bertgrams.policy.files import load_policy
+from bertgrams.policy.recipes import Recipe
+from bertgrams.policy.reinforce import reinforce, save_reinforced
+from bertgrams.policy.rewards import Rewards
 from bertgrams.policy.training import Training
 from bertgrams.scoring.scorer import Scorer
-from bertgrams.storage import map_arrays
 from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
-    recipe, inputs = job.settings.recipe, vars(job.input)
-    objective = Objective.of(vars(recipe))
-    if "index" in inputs:
-        scorer = Scorer.load(job.input.index.parent, **job.hardware)
-        rewards = Rewards(objective, scorer.index.bleu, scorer)
-    else:
-        rewards = Rewards(objective, BleuTable.from_arrays(map_arrays(job.input.bleu)))
+    scorer = Scorer.load(job.input.index.parent, **job.hardware) if "index" in job.input else None
+    rewards = Rewards(Recipe.anchored(job.settings.anchored), scorer=scorer)
     (policy, facts), (anchor, _) = (load_policy(job.input.start, **job.hardware) for _ in range(2))
-    training = Training(policy, recipe.learning_rate, job.settings.seed, job.checkpoint())
-    corpus = read_pieces(job.input.train) if "train" in inputs else None
-    reinforce(training, rewards, recipe, anchor, corpus)
-    temperature = getattr(recipe, "temperature", 1.0)
-    kept = training.facts | {"tokenizer": facts["tokenizer"], "temperature": temperature}
-    save_policy(job.output.policy, policy, **kept)
+    seed = job.settings.seed + int(job.wildcards["anchored"].partition("-")[2] or 0)
+    with job.checkpoint() as checkpoint:
+        training = Training(policy, rewards.recipe.learning_rate, seed, checkpoint)
+        reinforce(training, rewards, anchor, read_pieces(job.input.train))
+        save_reinforced(job.output.policy, training, rewards, facts["tokenizer"])

@@ -17,6 +17,6 @@ FIGURES = {  # with heights in inches
 
 
 def main(job: Job) -> None:
-    paint, height = FIGURES[job.wildcards.figure]
+    paint, height = FIGURES[job.wildcards["figure"]]
     caption = job.input.caption.read_text("utf-8")
     draw(paint, height, job.input.table, caption, job.output.png, job.output.pdf)

@@ -1,7 +1,5 @@
 """Gather the results in one page."""
 
-import json
-
 import yaml
 
 from bertgrams.index.folder import read_manifest
@@ -13,14 +11,14 @@ from bertgrams.workflow.job import Job
 
 def main(job: Job) -> None:
     write_csv(job.output.timings, stage_timings(job.output.page.parent / "benchmarks"))
-    settings = json.loads(job.identity)["settings"]
+    settings = job.values["settings"]
     write_report(
         job.output.page,
         {path.stem: path for path in [*job.input.tables, job.input.long_range, job.output.timings]},
         list(zip(job.input.figures, job.input.captions, strict=True)),
         job.input.samples,
         {
-            "corpus": job.settings.corpus,
+            "corpus": settings["corpus"],
             "index": read_manifest(job.input.index.parent),
             "settings": yaml.safe_dump(settings, allow_unicode=True, default_flow_style=None),
         },

@@ -4,6 +4,14 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from bertgrams import __version__
+from bertgrams.shipped import merged, read_defaults, read_preset
+
+DEFAULTS = merged(read_defaults(), read_preset("fit"))
+
+
+def _default(key: str) -> str:
+    section, _, name = key.partition(".")
+    return f"default: {DEFAULTS[section][name] if name else DEFAULTS[section]}"
 
 
 def count(text: str) -> int:
@@ -21,12 +29,12 @@ def seed(text: str) -> int:
 def _reading(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reading files")
     group.add_argument("--column", help="the text's column in CSV, JSON Lines or Parquet")
-    group.add_argument("--encoding", help="default: utf-8")
+    group.add_argument("--encoding", help=_default("reading.encoding"))
     group.add_argument("--layout", choices=["auto", "lines", "wrapped"], help="of plain text")
 
 
 def _hardware(parser: ArgumentParser) -> None:
-    parser.add_argument("--device", help="auto (default), cpu or cuda")
+    parser.add_argument("--device", help=f"auto, cpu or cuda; {_default('device')}")
     parser.add_argument("--precision", choices=["auto", "bf16", "fp32"])
 
 
@@ -55,12 +63,12 @@ def _fit(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="text to calibrate on; default: some of CORPUS",
     )
-    add("--encoder", help="a model on the Hugging Face hub, or a folder; default: DistilBERT")
-    add("--layer", help="a number, `last`, or `auto` (default): two thirds of the way up")
-    add("-k", "--k", help="BERT-grams for each word; default: 100")
-    add("--gamma", help="the kernel's bandwidth; default: set from the data")
+    add("--encoder", help=f"a model on the hub, or a folder; {_default('encoder.name')}")
+    add("--layer", help=f"a number, `last`, or `auto`: two thirds up; {_default('encoder.layer')}")
+    add("-k", "--k", help=f"BERT-grams for each word; {_default('index.k')}")
+    add("--gamma", help=f"the kernel's bandwidth, or `auto`; {_default('index.gamma')}")
     add("--max-sentences", type=count, metavar="N", help="fit on a random sample")
-    add("--language", help="for the sentence splitter; default: en")
+    add("--language", help=f"for the sentence splitter; {_default('reading.language')}")
     add("--seed", type=seed)
     add("--configfile", type=Path, metavar="FILE", help="any other settings, as in config.yaml")
     add("--work", type=Path, metavar="FOLDER", help="for the stages' files; default: INDEX.work")
@@ -91,8 +99,8 @@ def _evaluate(parser: ArgumentParser) -> None:
     add("--real", metavar="FILE", help="real text to compare with; default: the index's own")
     add("--references", metavar="FILE", help="one for each sample, in order, for ROUGE")
     add("--size", type=count, metavar="N", help="samples in each row; default: as many as all have")
-    add("--judge", help="the model for perplexity, or `none`; default: GPT-2")
-    add("--seed", type=seed, default=0)
+    add("--judge", help=f"the model for perplexity, or `none`; {_default('evaluation.judge')}")
+    add("--seed", type=seed, default=DEFAULTS["seed"])
     _format(parser, "csv")
 
 
@@ -108,7 +116,7 @@ def _generate(parser: ArgumentParser) -> None:
     add("-n", "--count", type=count, default=10, metavar="N", help="sentences; default: 10")
     add("--prompt", default="", help="the words that each sentence begins with")
     add("--length", type=count, metavar="N", help="word pieces to write; default: as in the corpus")
-    add("--seed", type=seed, default=0)
+    add("--seed", type=seed, default=DEFAULTS["seed"])
     add("--temperature", type=float, metavar="T", help="default: the policy's own")
     add("--top-n", type=count, metavar="N", help="draw among the N likeliest pieces")
     add("--top-p", type=float, metavar="P", help="nucleus sampling")

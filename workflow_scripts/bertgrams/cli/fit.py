@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -11,14 +10,15 @@ from typing import Any
 import yaml
 
 from bertgrams.cli.info import describe
-from bertgrams.cli.run import snakemake_command
 from bertgrams.errors import BertgramsError
 from bertgrams.index.folder import check_destination, open_parts, publish, read_manifest
+from bertgrams.locking import LOCK_FILE, claim_folder
 from bertgrams.progress import log
 from bertgrams.readers.locations import corpus_files, format_of
-from bertgrams.settings import Settings, fit_overlay, load_settings, read_preset, without_none
-from bertgrams.storage import LOCK_FILE, atomic, write_json
-from bertgrams.workflow.locking import claim_folder
+from bertgrams.settings import Settings, fit_overlay, load_settings, without_none
+from bertgrams.shipped import read_preset
+from bertgrams.storage import atomic
+from bertgrams.workflow.launch import SETTINGS_FILE, build
 
 FORECAST = "results/fit/main/forecast.txt"
 
@@ -57,12 +57,8 @@ def _files(locations: str | list[str], work: Path, name: str) -> list[str]:
     return files
 
 
-def _snakemake(args: Namespace, work: Path, target: str) -> None:
-    options = [f"--directory={work}", f"--configfile={work / 'settings.json'}"]
-    options += [f"--jobs={args.jobs}"] if args.jobs else []
-    # A cluster's jobs cannot write to this terminal, so there Snakemake reports on them.
-    options += [f"--profile={args.profile}"] if args.profile else ["--quiet=all"]
-    if subprocess.run(snakemake_command([target, *options]), check=False).returncode:
+def _build(args: Namespace, work: Path, settings: Settings, target: str) -> None:
+    if not build(work, settings, [target], args.jobs, args.profile):
         raise BertgramsError(
             f"the fit stopped, and {args.output} is unchanged. The same command carries on; the "
             f"logs are in {work / 'results/logs'}."
@@ -86,10 +82,10 @@ def main(args: Namespace) -> None:
     values["held_out"] = settings.held_out and _files(settings.held_out, work, "held_out")
     if (folder := Path(settings.encoder.name).expanduser()).is_dir():
         values["encoder"]["name"] = os.path.abspath(folder)
-    write_json(work / "settings.json", values)
-    _snakemake(args, work, FORECAST)
+    settings = load_settings(values)
+    _build(args, work, settings, FORECAST)
     log.info("%s", (work / FORECAST).read_text("utf-8").strip())
-    _snakemake(args, work, "results/index")
+    _build(args, work, settings, "results/index")
 
     manifest = read_manifest(work / "results/index")
     publish(output, manifest, open_parts(work / "results/index", manifest))
@@ -97,7 +93,7 @@ def main(args: Namespace) -> None:
     if args.clean:
         for name in ("results", "streams", ".snakemake"):
             shutil.rmtree(work / name, ignore_errors=True)
-        for name in ("settings.json", LOCK_FILE):
+        for name in (SETTINGS_FILE, LOCK_FILE):
             (work / name).unlink()
         if not any(work.iterdir()):
             work.rmdir()

@@ -46,7 +46,7 @@ def main(args: Namespace) -> None:
     )
     if max(len(prompt), args.length or 0) > MAX_PIECES:
         raise BertgramsError(f"the limit for --prompt and for --length is {MAX_PIECES} word pieces")
-    temperature = facts.get("temperature", 1.0) if args.temperature is None else args.temperature
+    temperature = facts["temperature"] if args.temperature is None else args.temperature
     how = Decoding(
         temperature, args.top_n, args.top_p, args.block_ngrams, args.rare_weight, args.beam
     )

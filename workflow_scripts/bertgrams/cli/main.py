@@ -30,5 +30,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         return 1
     except KeyboardInterrupt:
+        print("bertgrams: interrupted", file=sys.stderr)
         return 130
     return 0

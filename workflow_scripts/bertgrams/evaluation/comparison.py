@@ -13,12 +13,14 @@ from bertgrams.evaluation.perplexity import Judge
 from bertgrams.evaluation.rouge import NearestSentences
 from bertgrams.progress import log
 from bertgrams.scoring.scorer import Scorer
+from bertgrams.shipped import read_defaults
 from bertgrams.text.batches import checked_texts
 from bertgrams.text.normalise import normalise
 
 FEWEST = 4
 MAX_CORPUS_REFERENCES = 50_000
 REAL = "real text"
+JUDGE: str = read_defaults()["evaluation"]["judge"]
 
 
 def _common_size(sets: Mapping[str, list[str]], size: int | None) -> int:
@@ -62,7 +64,7 @@ def evaluate(
     *,
     real: Iterable[str] | None = None,
     references: Iterable[str] | None = None,
-    judge: str | None = "openai-community/gpt2",
+    judge: str | None = JUDGE,
     size: int | None = None,
     seed: int = 0,
 ) -> list[dict[str, Any]]:

@@ -16,6 +16,19 @@ from bertgrams.text.sentences import MAX_TEXT_CHARACTERS, split_sentences
 
 CHARACTERS_PER_BATCH = 500_000
 MAX_SENTENCE_CHARACTERS = 20_000  # a table, code or data: no sentence of any language
+# Of two spellings with the same pieces, the later in the alphabet stays: "He" rather than "HE".
+_ADD = """INSERT INTO pool VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET text = excluded.text
+    WHERE excluded.text > text AND excluded.held_out = held_out"""
+# A sentence that several documents have goes to one that is chosen by its content.
+_SETTLE_SHARED = """
+    CREATE TABLE ranks (document INTEGER PRIMARY KEY, rank INTEGER);
+    INSERT INTO ranks SELECT document, sum(key % 1000000007) FROM uses GROUP BY document;
+    UPDATE pool SET document = (
+        SELECT document FROM uses JOIN ranks USING (document)
+        WHERE uses.key = pool.key ORDER BY rank, document LIMIT 1
+    ) WHERE key IN (SELECT key FROM uses GROUP BY key HAVING count(*) > 1);
+    DROP TABLE ranks;
+"""
 
 
 def seeded_key(data: bytes, seed: int) -> int:
@@ -51,6 +64,8 @@ class SentencePool:
         database.executescript(
             "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-200000;"
             "CREATE TABLE pool (key INTEGER PRIMARY KEY, document INTEGER, held_out, text, pieces);"
+            "CREATE TABLE uses (key INTEGER, document INTEGER, PRIMARY KEY (key, document))"
+            " WITHOUT ROWID;"
         )
 
     def add(
@@ -62,7 +77,7 @@ class SentencePool:
         held_out: bool = False,
     ) -> int:
         """Add the new sentences whose number of pieces is in `window`; returns how many."""
-        progress, before = Progress("sentences read"), self.database.total_changes
+        progress, before, read = Progress("sentences read"), self._size(), 0
         for batch in _sentence_batches(records, language, self.dropped):
             pieces = tokenizer.encode([text for text, _ in batch])
             data, rows = pieces.ids.tobytes(), []
@@ -74,17 +89,25 @@ class SentencePool:
                 ids = data[4 * start : 4 * (start + length)]
                 rows.append((seeded_key(ids, self.seed), _hash(document), held_out, text, ids))
             rows.sort(key=lambda row: row[0])
-            changes = self.database.total_changes
-            self.database.executemany("INSERT OR IGNORE INTO pool VALUES (?, ?, ?, ?, ?)", rows)
-            self.dropped["duplicate"] += len(rows) - (self.database.total_changes - changes)
+            self.database.executemany(_ADD, rows)
+            if not held_out:
+                uses = (row[:2] for row in rows)
+                self.database.executemany("INSERT OR IGNORE INTO uses VALUES (?, ?)", uses)
+            read += len(rows)
             progress.advance(len(batch))
-        return self.database.total_changes - before
+        self.database.executescript(_SETTLE_SHARED)
+        added = self._size() - before
+        self.dropped["duplicate"] += read - added
+        return added
+
+    def _size(self) -> int:
+        return self.database.execute("SELECT count(*) FROM pool").fetchone()[0]
 
     def documents(self) -> Iterator[tuple[int, int]]:
         """Each document and its number of sentences, in a seeded order that follows from the
         text alone, so that moving or renaming files changes no split."""
-        query = "SELECT document, count(*) FROM pool GROUP BY document ORDER BY min(key) % 1000003"
-        return self.database.execute(query)
+        query = "SELECT document, count(*) FROM pool GROUP BY document"
+        return self.database.execute(f"{query} ORDER BY min(key) % 1000003, min(key)")
 
     def shuffled(self) -> Iterator[tuple[int, bool, str, np.ndarray]]:
         query = "SELECT document, held_out, text, pieces FROM pool ORDER BY key"

@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 
 from bertgrams.errors import BertgramsError
+from bertgrams.locking import LOCK_FILE, lock
 from bertgrams.storage import (
-    LOCK_FILE,
     atomic,
     byte_blocks,
     checksum,
@@ -62,6 +61,14 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def index_fingerprint(folder: Path) -> str | None:
+    """What `publish` returned for the index that is there now, if any is."""
+    try:
+        return fingerprint(read_manifest(folder))
+    except BertgramsError:
+        return None
+
+
 def open_parts(folder: Path, manifest: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """The mapped bytes of each part, after checking all of them."""
     parts = {}
@@ -94,11 +101,10 @@ def publish(
 ) -> str:
     """Write an index, replacing any that is there. Returns its fingerprint."""
     check_destination(folder)
-    folder.mkdir(parents=True, exist_ok=True)
     digests = {part: checksum(source) for part, source in parts.items()}
     files = {part: part_file(folder, part, digest) for part, digest in digests.items()}
     content = {"bertgrams_index": FORMAT_VERSION, **manifest, "files": digests}
-    with FileLock(folder / LOCK_FILE):
+    with lock(folder / LOCK_FILE):
         added = [path for path in files.values() if not path.exists()]
         try:
             for part, source in parts.items():

@@ -68,4 +68,4 @@ def load_policy(
     tables = tensors["pieces"], tensors["counts"], tensors["length_counts"]
     policy = Policy(*tables, **facts["architecture"])
     policy.load_state_dict(tensors)
-    return place(policy, device, precision), facts
+    return place(policy, device, precision), {"temperature": 1.0} | facts

@@ -69,10 +69,10 @@ def _check(training: Training, held_out: Ragged, record: dict[str, float]) -> No
 
 
 def train_likelihood(
-    training: Training, corpus: Ragged, held_out: Ragged, settings: "Pretraining"
+    training: Training, corpus: Ragged, held_out: Ragged, settings: "Pretraining", steps: int | None
 ) -> int:
-    """Train for `settings.steps`, or else to the best held-out loss; returns the step reached."""
-    facts, steps = training.facts, settings.steps
+    """Train for so many steps, or else to the best held-out loss; returns the step reached."""
+    facts = training.facts
     facts.setdefault("setbacks", 0)
     interval = int(np.clip(len(corpus) // settings.batch // 2, 10, 1000))  # half an epoch
     progress = Progress("steps", steps, training.step)
@@ -89,5 +89,4 @@ def train_likelihood(
             progress.total, note = checks * interval, f"longer while it improves; {note}"
         progress.advance(note=note)
         training.save_if_due()
-    training.save_if_due(now=True)
     return steps or facts["best_step"]

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from bertgrams.private_torch import sigmoid_backward, tanh_backward
+
 
 def gru_step(x: Tensor, h: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, ...]:
     """One step of `nn.GRUCell`. `x` is [B, 3H], already projected; products use weight's dtype."""
@@ -46,10 +48,10 @@ class PackedGRU(torch.autograd.Function):
             before, gates, candidate, recalled = kept
             grad = grad + carried[: len(grad)]
             through = grad * gates[:, size:]
-            inner = torch.ops.aten.tanh_backward(grad - through, candidate)
+            inner = tanh_backward(grad - through, candidate)
             torch.mul(inner, recalled, out=dx[:, :size])
             torch.mul(grad, before - candidate, out=dx[:, size : 2 * size])
-            dx[:, : 2 * size] = torch.ops.aten.sigmoid_backward(dx[:, : 2 * size], gates)
+            dx[:, : 2 * size] = sigmoid_backward(dx[:, : 2 * size], gates)
             dx[:, 2 * size :] = inner
             dh[:, : 2 * size] = dx[:, : 2 * size]
             dh[:, 2 * size :] = inner * gates[:, :size]

@@ -1,13 +1,14 @@
 """REINFORCE (Section 3.2): one loop for every reward."""
 
 import time
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from bertgrams.policy.decoding import sample
+from bertgrams.policy.files import save_policy
 from bertgrams.policy.gru import Choices, Policy
 from bertgrams.policy.likelihood import corpus_batch
 from bertgrams.policy.prices import Prices
@@ -15,9 +16,6 @@ from bertgrams.policy.rewards import Rewards
 from bertgrams.policy.training import Training
 from bertgrams.progress import Progress
 from bertgrams.text.ragged import Ragged
-
-if TYPE_CHECKING:
-    from bertgrams.settings import Anchored, Recipe
 
 
 def policy_gradient_loss(choices: Choices, samples: Ragged, returns: np.ndarray) -> Tensor:
@@ -30,12 +28,11 @@ def policy_gradient_loss(choices: Choices, samples: Ragged, returns: np.ndarray)
 def reinforce_step(
     training: Training,
     rewards: Rewards,
-    batch: int,
     anchor: Policy | None = None,
     corpus: Ragged | None = None,
     prices: Prices | None = None,
 ) -> dict[str, float]:
-    policy, weights = training.policy, rewards.objective
+    policy, weights, batch = training.policy, rewards.recipe, rewards.recipe.batch
     samples = sample(policy, batch, training.rng())
     returns, record = rewards.returns(samples, training.extras)
 
@@ -66,25 +63,24 @@ def reinforce_step(
 def reinforce(
     training: Training,
     rewards: Rewards,
-    recipe: "Recipe | Anchored",
     anchor: Policy | None = None,
     corpus: Ragged | None = None,
 ) -> None:
     """Train the policy in place. With `averaging`, it ends as a moving average of its weights."""
-    steps, snapshots = recipe.steps, getattr(recipe, "snapshots", 1)
-    averaging = getattr(recipe, "averaging", 0.0)
+    recipe = rewards.recipe
+    steps, snapshots, averaging = recipe.steps, recipe.snapshots, recipe.averaging
     due = {round(steps * (n / snapshots) ** 1.5) for n in range(1, snapshots)}  # denser early
     if training.step == 0:  # at once, where gradient steps would take hundreds
-        training.policy.sharpen(rewards.objective.anchor_temperature)
+        training.policy.sharpen(recipe.anchor_temperature)
     if averaging and training.step == 0:
         training.keep_weights("average")
-    rate, prices = rewards.objective.price_rate, None
+    rate, prices = recipe.price_rate, None
     if corpus and rate:
         prices = Prices(training.policy, corpus, rate, training.extras)
     progress = Progress("steps", steps, training.step)
     while training.step < steps:
         started = time.perf_counter()
-        record = reinforce_step(training, rewards, recipe.batch, anchor, corpus, prices)
+        record = reinforce_step(training, rewards, anchor, corpus, prices)
         if averaging:
             pairs = zip(
                 training.weights("average").values(), training.policy.parameters(), strict=True
@@ -98,5 +94,10 @@ def reinforce(
         )
         if training.step in due:
             training.snapshot()
-        training.save_if_due(now=training.step == steps)
+        training.save_if_due()
     training.finish(steps, "average" if averaging else None)
+
+
+def save_reinforced(path: Path, training: Training, rewards: Rewards, tokenizer: str) -> None:
+    facts = {"tokenizer": tokenizer, "temperature": rewards.recipe.temperature}
+    save_policy(path, training.policy, **training.facts | facts)

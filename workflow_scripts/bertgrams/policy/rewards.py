@@ -1,14 +1,14 @@
 """What a sampled batch earns, and which of its tokens get the credit."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from bertgrams.index.bleu import BleuTable
+from bertgrams.policy.recipes import Recipe
 from bertgrams.text.ragged import Ragged
 
 if TYPE_CHECKING:
@@ -16,29 +16,6 @@ if TYPE_CHECKING:
 
 MAX_SURPRISE = 10.0
 FREQUENCY_MEMORY = 0.9  # of the running frequencies, per step
-
-
-@dataclass(frozen=True)
-class Objective:
-    """The weight of each term. The paper's recipes and `anchored` differ only in these."""
-
-    bleu_weight: float = 0.0
-    bertgram_weight: float = 0.0
-    beta: float = 0.0  # entropy, times t ** -alpha
-    alpha: float = 0.75
-    typicality_weight: float = 0.0
-    credit_decay: float = 0.5
-    coverage_weight: float = 0.0  # against overusing a BERT-gram
-    price_rate: float = 0.0  # against overusing a unigram or bigram
-    kl_weight: float = 0.0  # to the pretrained policy, at `anchor_temperature`
-    anchor_temperature: float = 1.0
-    ml_weight: float = 0.0
-
-    @classmethod
-    def of(cls, recipe: Mapping[str, Any]) -> "Objective":
-        """From the `rl` or `anchored` settings. In the former, BLEU has what BERT-grams leave."""
-        weights = {f.name: recipe[f.name] for f in fields(cls) if f.name in recipe}
-        return cls(bleu_weight=1 - recipe.get("bertgram_weight", 1), **weights)
 
 
 def rewards_to_go(samples: Ragged, rewards: np.ndarray) -> np.ndarray:
@@ -65,18 +42,20 @@ def overuse(rows: np.ndarray, counts: np.ndarray, state: dict[str, Tensor]) -> n
 
 @dataclass
 class Rewards:
-    objective: Objective
-    bleu: BleuTable
-    scorer: "Scorer | None" = None  # BLEU alone needs none
+    recipe: Recipe
+    bleu: BleuTable | None = None  # each is needed only where the recipe gives it a weight
+    scorer: "Scorer | None" = None
 
     def returns(
         self, samples: Ragged, state: dict[str, Tensor]
     ) -> tuple[np.ndarray, dict[str, float]]:
         """[N] the return credited to each token, and each reward's mean for the record."""
-        weights, total = self.objective, len(samples.ids)
-        shaped = self.bleu.shaped(samples)
-        record = {"bleu": shaped.sum() / len(samples)}
-        rewards, nearby = weights.bleu_weight * shaped, np.zeros(total)
+        weights, record = self.recipe, {}
+        rewards, nearby = np.zeros((2, len(samples.ids)))
+        if self.bleu:
+            shaped = self.bleu.shaped(samples)
+            record["bleu"] = shaped.sum() / len(samples)
+            rewards += weights.bleu_weight * shaped
         if self.scorer and (
             weights.bertgram_weight or weights.typicality_weight or weights.coverage_weight
         ):

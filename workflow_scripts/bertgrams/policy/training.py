@@ -55,8 +55,7 @@ class Training:
                 f"the loss or its gradient is NaN or infinite at step {self.step + 1}; lower the "
                 "learning rate"
             )
-        # Fused Adam divides by this as it reads the gradients, which clips them at no cost.
-        self.optimiser.grad_scale = (norm / MAX_GRADIENT_NORM).clamp(min=1)  # type: ignore[attr-defined]
+        torch.nn.utils.clip_grads_with_norm_(self.policy.parameters(), MAX_GRADIENT_NORM, norm)
         self.optimiser.param_groups[0]["lr"] = self.facts["learning_rate"]
         self.optimiser.step()
         self.facts["step"] += 1
@@ -87,10 +86,8 @@ class Training:
         self.facts["snapshots"] = [kept for kept in self.facts["snapshots"] if kept["step"] < step]
         self.snapshot()
 
-    def save_if_due(self, now: bool = False) -> None:
-        if self.checkpoint and (
-            now or time.monotonic() - self._saved > SECONDS_BETWEEN_CHECKPOINTS
-        ):
+    def save_if_due(self) -> None:
+        if self.checkpoint and time.monotonic() - self._saved > SECONDS_BETWEEN_CHECKPOINTS:
             self.save(self.checkpoint)
             self._saved = time.monotonic()
 

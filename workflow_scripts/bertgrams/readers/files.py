@@ -1,6 +1,6 @@
 """Streaming the texts out of any file that can be read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from bertgrams.readers.csv import csv_records
 from bertgrams.readers.jsonl import jsonl_records
 from bertgrams.readers.lines import Overlong, read_lines
-from bertgrams.readers.locations import format_of
+from bertgrams.readers.locations import corpus_files, format_of
 from bertgrams.readers.parquet import parquet_records
 from bertgrams.readers.records import Record
 from bertgrams.text.layout import paragraphs
@@ -43,3 +43,7 @@ def read_records(
     """Every text of the files, in order. In a `corpus`, an enormous line does not end the read."""
     for path, kind in [(path, format_of(path)) for path in files]:
         yield from _records(path, kind, reading, corpus)
+
+
+def read_corpus(locations: str | Sequence[str], reading: "Reading") -> Iterator[Record]:
+    return read_records(corpus_files(locations), reading, corpus=True)

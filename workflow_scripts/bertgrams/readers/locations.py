@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bertgrams.errors import BertgramsError
+from bertgrams.locking import LOCK_FILE
 from bertgrams.progress import log
-from bertgrams.storage import LOCK_FILE
 
 COMPRESSIONS = {".gz", ".bz2", ".xz", ".zst"}
 FORMATS = {
@@ -69,8 +69,19 @@ def _hub_files(location: str) -> list[Path]:
     return _expand(os.path.join(glob.escape(folder), pattern) if pattern else folder)
 
 
+def is_austen(location: str) -> bool:
+    """The default corpus, unless the user has a file or folder of that name."""
+    return location == "austen" and (
+        not Path(location).exists() or Path(location, LOCK_FILE).exists()
+    )
+
+
+def is_downloaded(location: str) -> bool:
+    return is_austen(location) or location.startswith(_HUB)
+
+
 def _expand(location: str) -> list[Path]:
-    if location == "austen" and (not Path(location).exists() or Path(location, LOCK_FILE).exists()):
+    if is_austen(location):
         from bertgrams.readers.austen import austen_files
 
         return austen_files()

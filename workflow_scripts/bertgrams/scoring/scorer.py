@@ -53,8 +53,9 @@ class Scorer:
         Without `held_out`, part of `texts` is set aside for calibration. Other keywords are
         sections of `config.yaml`, such as `sample={"max_sentences": 50_000}` or `device="cpu"`.
         """
-        from bertgrams.fitting.in_process import fit_index  # not used by any stage
-        from bertgrams.settings import fit_overlay, load_settings, read_preset
+        from bertgrams.fitting.in_process import fit_index
+        from bertgrams.settings import fit_overlay, load_settings
+        from bertgrams.shipped import read_preset
 
         chosen = load_settings(read_preset("fit"), settings, fit_overlay(encoder, layer, k, gamma))
         folder = Path(tempfile.mkdtemp(prefix="bertgrams-"))

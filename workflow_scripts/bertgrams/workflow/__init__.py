@@ -1,1 +1,1 @@
-"""What the rules and their scripts share. Nothing here imports Snakemake."""
+"""What the rules and their scripts share, and how a command runs them."""

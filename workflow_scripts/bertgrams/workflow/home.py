@@ -1,10 +1,5 @@
-"""Where the workflow's files are."""
+"""Where another workflow finds ours, to import it as a module."""
 
-from pathlib import Path
+from bertgrams.shipped import workflow_root
 
-PACKAGE = Path(__file__).parents[1]
-
-
-def workflow_root() -> Path:
-    """The folder with the Snakefile: inside the installed package, or the checkout."""
-    return PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
+__all__ = ["workflow_root"]

@@ -1,45 +1,106 @@
 """What the rules need to know before any job runs: the corpora, and how many jobs each gets."""
 
+import glob
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from bertgrams.readers.locations import corpus_files, estimate_tokens
-from bertgrams.settings import Settings
+from bertgrams.readers.locations import corpus_files, estimate_tokens, is_austen, is_downloaded
+from bertgrams.settings import Paths, Settings
+from bertgrams.storage import read_json
 from bertgrams.workflow.fingerprints import data_fingerprint
 
 MEAN_PIECES = 30  # of a sentence, where no window says less
+AUSTEN_TOKENS = 1_000_000
+
+
+def label(locations: Paths) -> str:
+    """For captions and reports, which must not give away a user's folders."""
+    names = [locations] if isinstance(locations, str) else locations
+    return ", ".join(Path(name).name for name in names[:3]) + ", ..." * (len(names) > 3)
+
+
+def shown_settings(settings: Settings) -> dict[str, Any]:
+    """All of them, with each path cut down to its last part."""
+    values = settings.model_dump()
+    for section, key in (
+        (values, "corpus"),
+        (values, "held_out"),
+        (values["long_range"], "corpus"),
+    ):
+        section[key] = section[key] and label(section[key])
+    for section, key in ((values["encoder"], "name"), (values["evaluation"], "judge")):
+        section[key] = (
+            label(section[key]) if Path(section[key]).expanduser().is_dir() else section[key]
+        )
+    return values
+
+
+@dataclass
+class Source:
+    """The text that one setting names.
+
+    Files that are at hand are tracked by their content, so moving them reruns nothing. A source
+    is `fetched` if it must be downloaded, or if an outer workflow's rule may make it. Then only
+    the `fetch_corpus` job reads it, and the rest go by that job's listing.
+    """
+
+    name: str
+    locations: list[str]
+    imported: bool  # these rules are part of another workflow
+    listing: Callable[[str], str]  # from a source's name to that job's output
+
+    def __post_init__(self) -> None:
+        self.local = [name for name in self.locations if not is_downloaded(name)]
+        self.fetched = self.local != self.locations or (self.imported and bool(self.local))
+        # At once, so that a mistyped path fails before any job.
+        self.files = [] if self.fetched else corpus_files(self.locations)
+
+    @property
+    def inputs(self) -> list[str]:
+        """Of `fetch_corpus`: the paths that a rule might make."""
+        paths = [str(Path(name).expanduser()) for name in self.local]
+        return [path for path in paths if self.imported and not glob.has_magic(path)]
+
+    def local_fingerprint(self) -> str:
+        """Not kept, since an outer rule may write the files while the workflow runs."""
+        made = all(Path(path).exists() for path in self.inputs)
+        return data_fingerprint(corpus_files(self.local)) if made else ""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return data_fingerprint(self.files)
+
+    @property
+    def size_is_known(self) -> bool:
+        return not self.fetched or all(map(is_austen, self.locations))
+
+    @cached_property
+    def _known_tokens(self) -> int:
+        return AUSTEN_TOKENS if self.fetched else estimate_tokens(self.files)
+
+    @property
+    def tokens(self) -> int:
+        if self.size_is_known:
+            return self._known_tokens
+        listing = Path(self.listing(self.name))
+        return read_json(listing)["tokens"] if listing.exists() else 0
 
 
 @dataclass
 class Corpus:
     """Sizes are estimates from the files, so shards and buckets never depend on `-j`."""
 
-    locations: str | list[str]
+    source: Source
     settings: Settings
-    max_tokens: float = math.inf
-
-    def __post_init__(self) -> None:
-        self.files = corpus_files(self.locations)  # at once: a mistyped path fails before any job
-
-    @property
-    def label(self) -> str:
-        """For captions, which must not give away a user's folders."""
-        names = [self.locations] if isinstance(self.locations, str) else self.locations
-        return ", ".join(Path(name).name for name in names[:3]) + ", ..." * (len(names) > 3)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return data_fingerprint(self.files)
-
-    @cached_property
-    def tokens_read(self) -> int:
-        return estimate_tokens(self.files)
+    max_tokens: float
 
     @property
     def tokens(self) -> int:
-        return max(1, int(min(self.tokens_read, self.max_tokens)))
+        return max(1, int(min(self.source.tokens, self.max_tokens)))
 
     @property
     def shards(self) -> int:
@@ -50,14 +111,27 @@ class Corpus:
         return math.ceil(self.tokens / self.settings.jobs.tokens_per_bucket)
 
 
-def plan_corpora(settings: Settings) -> dict[str, Corpus]:
-    """`main`, `connectives` for Figure 2, and `held_out`, which may have no files."""
-    sample, pairs = settings.sample, settings.long_range
+def plan_sources(
+    settings: Settings, imported: bool, listing: Callable[[str], str]
+) -> dict[str, Source]:
+    """`corpus`, `held_out`, which may have no files, and `long_range` for Figure 2."""
+
+    def source(name: str, given: Paths | None) -> Source:
+        return Source(name, [given] if isinstance(given, str) else given or [], imported, listing)
+
+    corpus, pairs = source("corpus", settings.corpus), settings.long_range.corpus
+    return {
+        "corpus": corpus,
+        "held_out": source("held_out", settings.held_out),
+        "long_range": source("long_range", pairs) if pairs else corpus,
+    }
+
+
+def plan_corpora(settings: Settings, sources: dict[str, Source]) -> dict[str, Corpus]:
+    """What is embedded and clustered: `main`, and `connectives` for Figure 2."""
+    sample, pairs = settings.sample, settings.long_range.sentences / 2
     pieces = min(MEAN_PIECES, (sample.min_pieces + (sample.max_pieces or math.inf)) / 2)
     return {
-        "main": Corpus(settings.corpus, settings, (sample.max_sentences or math.inf) * pieces),
-        "connectives": Corpus(
-            pairs.corpus or settings.corpus, settings, pairs.sentences / 2 * MEAN_PIECES
-        ),
-        "held_out": Corpus(settings.held_out or [], settings),
+        "main": Corpus(sources["corpus"], settings, (sample.max_sentences or math.inf) * pieces),
+        "connectives": Corpus(sources["long_range"], settings, pairs * MEAN_PIECES),
     }

@@ -1,16 +1,20 @@
-"""The `params`, `resources` and shell command that every rule builds in the same way."""
+"""What every rule has in the same way: `params`, `resources`, logs and the shell command."""
 
 import json
 import math
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from bertgrams.index.folder import index_fingerprint
 from bertgrams.settings import Settings
+from bertgrams.shipped import merged
 from bertgrams.workflow.fingerprints import code_fingerprint
+from bertgrams.workflow.plan import Source
 
 # Through `shell`, because `script` watches one file's time: a fix to the library would rerun
 # nothing, and a new checkout everything.
@@ -26,44 +30,70 @@ def _value(value: Any, wildcards: Any) -> Any:
     return value(wildcards) if callable(value) else value
 
 
+def forget_replaced_index(stamp: Path) -> None:
+    """Remove the stamp if the index beside it is not the one that the workflow built."""
+    if stamp.exists() and stamp.read_text("utf-8").strip() != index_fingerprint(stamp.parent):
+        stamp.unlink()
+
+
 @dataclass
 class Stages:
-    scripts: Path
+    folder: Path  # workflow_scripts
     settings: Settings
+    sources: dict[str, Source]
 
-    def params(self, script: str, *keys: str, sources: Any = None, **values: Any) -> dict[str, Any]:
-        """A stage sees only the settings named by `keys` (the last part of a dotted key is its
-        name) and `values`. It reruns when one of those, or the code that it imports, changes.
+    def __post_init__(self) -> None:
+        found = self.folder.glob("*/*.py")
+        self.scripts = {path.stem: path for path in found if path.parent.name != "bertgrams"}
 
-        `sources` are paths outside the workflow; their content is tracked, not their names.
-        """
-        (path,) = (p for p in self.scripts.glob(f"*/{script}.py") if p.parent.name != "bertgrams")
-        everything = self.settings.model_dump()
+    def _declared(self, keys: Iterable[str], without: Iterable[str]) -> dict[str, Any]:
+        def tree(dotted: Iterable[str]) -> Any:
+            nested = (key.partition(".") for key in dotted)
+            return reduce(merged, ({a: {b: True} if b else True} for a, _, b in nested), {})
 
-        def setting(key: str) -> Any:
-            section, _, name = key.partition(".")
-            return everything[section][name] if name else everything[section]
+        return self.settings.model_dump(include=tree(keys), exclude=tree(without))
+
+    def params(
+        self,
+        rule: str,
+        *keys: str,
+        without: Sequence[str] = (),
+        reads: Sequence[str] = (),
+        **values: Any,
+    ) -> dict[str, Any]:
+        """The script of the rule's name sees the settings named by `keys`, less those `without`,
+        the sources that it `reads`, and `values`. It reruns when one of those changes, or the
+        code that it imports. Sources count by their content, not by their names."""
+        script, sources = self.scripts[rule], {name: self.sources[name] for name in reads}
 
         def settings(wildcards: Any) -> str:
-            found = {key.split(".")[-1]: setting(key) for key in keys}
-            found |= {name: _value(value, wildcards) for name, value in values.items()}
-            return json.dumps(found | {"code": code_fingerprint(path)}, sort_keys=True)
+            tracked = {
+                "settings": self._declared(keys, without),
+                "values": {name: _value(value, wildcards) for name, value in values.items()},
+                "sources": [source.fingerprint for source in sources.values()],
+                "code": code_fingerprint(script),
+            }
+            return json.dumps(tracked, sort_keys=True)
 
         def files(wildcards: Any, input: Any, output: Any) -> str:
-            inputs = dict(input.items()) | (_value(sources, wildcards) or {})
-            named = {"input": inputs, "output": dict(output.items())}
-            return json.dumps(named | {"wildcards": dict(wildcards.items())}, default=str)
+            named = {"input": input, "output": output, "wildcards": wildcards}
+            places = {name: source.files or source.locations for name, source in sources.items()}
+            found = {kind: dict(paths.items()) for kind, paths in named.items()}
+            return json.dumps(found | {"sources": places}, default=str)
 
         # Snakemake does not track a parameter whose function takes `input`.
-        return {
-            "settings": settings,
-            "files": files,
-            "command": lambda wildcards, input: [
-                sys.executable,
-                self.scripts / "run_stage.py",
-                path,
-            ],
-        }
+        command = [sys.executable, self.folder / "run_stage.py", script]
+        return {"settings": settings, "files": files, "command": lambda wildcards, input: command}
+
+    def add_logs(self, rules: Any) -> None:
+        """Give each rule that has a script a log and a benchmark file, named for its job."""
+        for name in self.scripts:
+            rule = getattr(rules, name).rule
+            wildcards = sorted(rule.wildcard_names)
+            job = ".".join([name, *(f"{{{wildcard}}}" for wildcard in wildcards)])
+            rule.log_modifier = rule.benchmark_modifier = rule.output_modifier  # a module's prefix
+            rule.set_log(f"results/logs/{job}.log")
+            rule.benchmark = f"results/benchmarks/{job}.tsv"
 
     def resources(self, mem_mb: Amount, minutes: Amount, gpu: bool = False) -> dict[str, Any]:
         """Minutes are for two cores without bf16. Each retry asks for as much again."""

@@ -1,0 +1,52 @@
+"""Every use of torch's private operations. A torch that lacks one gets the plain path."""
+
+from collections.abc import Callable
+from functools import cache
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+Linear = Callable[[Tensor, bool], Tensor]  # from the input, and whether GELU follows
+_MISSING = AttributeError, RuntimeError, TypeError  # no such operation, or other arguments
+
+
+def cpu_has_bf16() -> bool:
+    try:
+        return torch.cpu._is_avx512_bf16_supported()
+    except _MISSING:
+        return False
+
+
+def _aten(name: str, plain: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return getattr(torch.ops.aten, name, plain)
+
+
+gelu_in_place = _aten("gelu_", functional.gelu)
+# From the gradient at a function's output, and that output, to the gradient at its input.
+tanh_backward = _aten("tanh_backward", lambda grad, y: grad * (1 - y * y))
+sigmoid_backward = _aten("sigmoid_backward", lambda grad, y: grad * y * (1 - y))
+
+
+def _prepack(weight: Tensor, bias: Tensor | None) -> Linear:
+    blocked = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 512)
+
+    def linear(x: Tensor, gelu: bool) -> Tensor:
+        kind, variant = ("gelu", "none") if gelu else ("none", "")
+        return torch.ops.mkldnn._linear_pointwise(x, blocked, bias, kind, [], variant)
+
+    return linear
+
+
+@cache
+def _can_prepack(dtype: torch.dtype) -> bool:
+    x = torch.eye(2, dtype=dtype)
+    try:
+        return torch.allclose(_prepack(x, None)(x, True), functional.gelu(x), atol=0.01)
+    except _MISSING:
+        return False
+
+
+def prepacked_linear(weight: Tensor, bias: Tensor | None) -> Linear | None:
+    """A CPU layer with its [out, in] weight in oneDNN's blocked form, if torch can do that."""
+    return _prepack(weight, bias) if _can_prepack(weight.dtype) else None
