@@ -1,0 +1,75 @@
+"""The signals behind a token's surprise, and the measures' intervals, against their libraries."""
+
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from support import sentences
+
+from bertgrams import evaluate
+from bertgrams.evaluation.coverage import Coverage
+from bertgrams.fitting.signals import _discriminant, bigram_walks, shuffled_words
+from bertgrams.index.matching import match
+from bertgrams.paper.frontier import OTHERS, WITH_INTERVALS, frontier
+
+NEW = sentences(3400)[3000:]
+
+
+def test_the_direction_is_fishers_and_points_at_the_noise():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(4000, 3)) @ rng.normal(size=(3, 3)) + rng.normal(size=(4000, 3))
+    points[2000:] += [1, -1, 0.5]
+    model = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.1 / 1.1)
+    expected = model.fit(points, np.arange(4000) >= 2000).coef_[0] / 1.1
+    assert _discriminant(*torch.tensor(points).split(2000)) == pytest.approx(expected, rel=1e-3)
+
+
+def test_whitened_residuals_vary_alike_in_every_direction(scorer):
+    residuals = match(
+        scorer.encoder, scorer.index.centroids, scorer.tokenizer.encode(NEW)
+    ).residuals()
+    white = residuals.numpy() @ scorer.index.calibration["whitening"].T
+    spread = np.linalg.eigvalsh(white.T @ white / len(white))
+    assert 0.7 < np.median(spread) <= spread.max() < 2.5
+
+
+@pytest.mark.parametrize(("spoil", "signal"), [(bigram_walks, 2), (shuffled_words, 3)])
+def test_each_direction_finds_its_own_kind_of_noise(scorer, spoil, signal):
+    real = scorer.tokenizer.encode(NEW)
+    good, bad = (
+        scorer.misfit.signals(match(scorer.encoder, scorer.index.centroids, pieces))[:, signal]
+        for pieces in (real, spoil(real, np.random.default_rng(1)))
+    )
+    assert stats.ttest_ind(bad, good).statistic > 3
+
+
+def test_a_long_sentence_weighs_more_in_its_text(scorer):
+    good, bad = "She opened the red door by the river.", "Door she red the the opened river by."
+    mostly_good, mostly_bad = scorer.score([f"{good} Door she.", f"{bad} She opened."])
+    parts = [result.typicality for result in scorer.score([good, "Door she."])]
+    assert mostly_bad.typicality < mostly_good.typicality
+    deviates = -stats.norm.ppf([mostly_good.typicality, *parts])
+    assert deviates[0] == pytest.approx((9 * deviates[1] + 3 * deviates[2]) / np.sqrt(95.4), 1e-3)
+
+
+def test_repeating_one_rare_bertgram_does_not_cover_its_pool(scorer, monkeypatch):
+    monkeypatch.setattr("bertgrams.evaluation.coverage.MIN_CELL_SHARE", 0.05)
+    coverage, rarest = Coverage(scorer.index), scorer.index.counts.argmin()
+    pool = coverage.expected[coverage.cells[rarest]]
+    assert coverage(np.full(100_000, rarest)) < 0.2 * pool
+
+
+def test_rare_words_are_counted_by_the_token(scorer):
+    row, _ = evaluate(scorer, {"a": ["She opened the 7"] * 4}, judge=None)
+    assert row["rare_words"] == 0.25
+
+
+def test_the_frontiers_intervals_are_students():
+    values = [0.5, 0.6, 0.9]
+    draws = [
+        dict.fromkeys(WITH_INTERVALS + OTHERS, v) | {"temperature": 1, "samples": 9} for v in values
+    ]
+    (row,) = frontier({"ml": draws})
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert (row["rho2_low"], row["rho2_high"]) == pytest.approx(expected)
