@@ -1,5 +1,6 @@
 """Ways of spoiling a sentence, on word pieces. Each keeps its length, except the last two."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -46,3 +47,19 @@ def aucs(
     """How well `own`, the real sentences' scores, stand apart from each way of spoiling them."""
     labels = np.repeat([1, 0], len(own))
     return {way: roc_auc_score(labels, np.r_[own, score(fakes)]) for way, fakes in spoilt.items()}
+
+
+def corrupted_texts(real: list[str], corpus: list[str], seed: int) -> dict[str, list[str]]:
+    """The same ways on words and marks, so that any tokenizer or model can read the result."""
+    numbers = {".": 0}
+
+    def encode(texts: list[str]) -> Ragged:  # a word keeps the space before it
+        words = (re.findall(r" ?(?:\w+(?:'\w+)*|\S)", f" {text}") for text in texts)
+        return Ragged.of([[numbers.setdefault(w, len(numbers)) for w in own] for own in words])
+
+    def decode(ids: list[int]) -> str:
+        return re.sub(r"(?<=\w)\0(?=\w)", " ", "\0".join(words[n] for n in ids)).replace("\0", "")
+
+    counts, sentences = np.bincount(encode(corpus).ids), encode(real)
+    words, spoilt = list(numbers), corrupted(sentences, counts, numbers["."], seed)
+    return {way: [decode(ids).strip() for ids in own.tolist()] for way, own in spoilt.items()}
