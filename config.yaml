@@ -3,6 +3,7 @@
 
 corpus: austen  # or a file, folder, glob, hf://datasets/OWNER/NAME/PATTERN, or a list of those
 held_out: null  # text for calibration and test; null sets part of the corpus aside
+against: null  # other text, for `likeness` to contrast the corpus with; null: see `background`
 seed: 0
 device: auto  # cpu or cuda; on a cluster, `cuda` is what makes jobs ask for a GPU
 precision: auto  # bf16 where the hardware has it, else fp32
@@ -12,23 +13,28 @@ reading:
   column: null  # of CSV, JSON Lines or Parquet; null looks for `text`, `sentence` and the like
   document_column: null  # keeps documents whole across splits; null looks for `book`, `document`...
   layout: auto  # of plain text: `lines` (a line ends a sentence) or `wrapped` (only a blank one does)
-  language: en  # for the sentence splitter
+  language: en  # for the sentence splitter; a code such as `de`
 
 sample:
   min_pieces: 4  # the GRU learns short sentences soonest; the paper has 7 to 11
   max_pieces: 20  # null keeps any length
   max_sentences: null  # held-out splits included; null keeps all
-  calibration_share: 0.1  # typicality's tails need a few thousand sentences to be accurate
+  calibration_share: 0.1  # tells pretraining when to stop
   test_share: 0.06
   max_held_out: 30000  # sentences in each held-out split
 
 encoder:
   name: distilbert/distilbert-base-uncased  # on the Hugging Face hub, or a folder
+  language: en  # a corpus in another is refused; null, or naming an encoder, allows any
   layer: auto  # two thirds of the way up, which finds misfits best; or `last`, or a number
 
 index:
   k: 100  # BERT-grams for each word; fewer make a smaller index
   gamma: auto  # the kernel's bandwidth; `auto` gives the median real token a reward of 1/e
+
+background:  # for an English corpus with no `against`; written once, and then cached
+  writer: distilbert/distilgpt2  # a causal model; null contrasts with word frequencies alone
+  samples: 24  # of 32 tokens, in each of 24 kinds of text
 
 jobs:
   tokens_per_shard: 1000000  # a few minutes and 1.5 GB of disk for each embedding job

@@ -2,4 +2,10 @@
 sample:
   min_pieces: 1
   max_pieces: null
+  calibration_share: 0.001  # the scores are calibrated by leaving out training sentences
   test_share: 0.03
+encoder:
+  name: distilbert/distilroberta-base  # it sees case, accents and every character
+  language: en
+index:
+  k: 20

@@ -7,9 +7,9 @@ SCRIPTS = Path(str(workflow.current_basedir)).absolute().parent / "workflow_scri
 sys.path.insert(0, str(SCRIPTS))
 
 from bertgrams import BertgramsError
+from bertgrams.hub import model_fingerprint
 from bertgrams.locking import claim_folder
 from bertgrams.settings import load_settings
-from bertgrams.workflow.fingerprints import model_fingerprint
 from bertgrams.workflow.plan import label, plan_corpora, plan_sources, shown_settings
 from bertgrams.workflow.rules import RUN_STAGE, Stages, forget_replaced_index, usable_cores
 from snakemake.exceptions import WorkflowError

@@ -49,14 +49,17 @@ rule pin_encoder:
         **needs(500, 5),
     params:
         **stage(
-            "pin_encoder", "encoder", content=lambda _: model_fingerprint(SETTINGS.encoder.name)
+            "pin_encoder",
+            "encoder.name",
+            "encoder.layer",
+            content=lambda _: model_fingerprint(SETTINGS.encoder.name),
         ),
     shell:
         RUN_STAGE
 
 
 rule sample:
-    """Split into sentences, deduplicate, filter by length, and draw the splits."""
+    """Split into sentences, deduplicate, filter by length, and draw the splits and the folds."""
     input:
         fetched=fetched("corpus", "held_out"),
         tokenizer=TOKENIZER,
@@ -64,12 +67,15 @@ rule sample:
         train=f"{MAIN}/train.parquet",
         calibration=f"{MAIN}/calibration.parquet",
         test=f"{MAIN}/test.parquet",
+        passages=f"{MAIN}/passages.parquet",
         counts=f"{MAIN}/counts.safetensors",
         report=f"{MAIN}/sample.json",
     threads: min(THREADS, 2)
     resources:
         **needs(1500, lambda _: 10 + SOURCES["corpus"].tokens / 5e6),
     params:
-        **stage("sample", "reading", "sample", "seed", reads=["corpus", "held_out"]),
+        **stage(
+            "sample", "reading", "sample", "seed", "encoder.language", reads=["corpus", "held_out"]
+        ),
     shell:
         RUN_STAGE

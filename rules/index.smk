@@ -8,7 +8,6 @@ rule forecast:
         encoder=ENCODER,
         train=f"{MAIN}/train.parquet",
         counts=f"{MAIN}/counts.safetensors",
-        report=f"{MAIN}/sample.json",
     output:
         forecast=f"{MAIN}/forecast.txt",
     threads: THREADS
@@ -93,17 +92,22 @@ rule bleu:
 
 
 rule calibrate:
-    """What distances are normal for held-out text."""
+    """What is normal for passages of the corpus that are scored as if they were new."""
     input:
         encoder=ENCODER,
         centroids=f"{MAIN}/k{{k}}/centroids.safetensors",
-        split=f"{MAIN}/calibration.parquet",
+        shards=lambda _: shard_files("main"),
+        train=f"{MAIN}/train.parquet",
+        counts=f"{MAIN}/counts.safetensors",
+        passages=f"{MAIN}/passages.parquet",
+        bleu=f"{MAIN}/bleu.safetensors",
     output:
         calibration=f"{MAIN}/k{{k}}/calibration.safetensors",
+        own_side=f"{MAIN}/k{{k}}/own_side.safetensors",
     threads: THREADS
     resources:
         **needs(
-            lambda w: min(2500 + 100 * millions(w), 8000),
+            lambda w: min(4000 + 100 * millions(w), 10000),
             lambda w: min(10 + 5 * millions(w), 60),
             gpu=True,
         ),
@@ -113,8 +117,47 @@ rule calibrate:
         RUN_STAGE
 
 
+rule fetch_writer:
+    """Download the model that writes the background, if the corpus needs one."""
+    input:
+        report=f"{MAIN}/sample.json",
+    output:
+        writer="results/models/writer.json",
+    localrule: True
+    resources:
+        **needs(1000, 30),
+    params:
+        **stage(
+            "fetch_writer",
+            "background.writer",
+            content=lambda _: SETTINGS.background.writer
+            and model_fingerprint(SETTINGS.background.writer),
+        ),
+    shell:
+        RUN_STAGE
+
+
+rule background:
+    """The words and sentence vectors of the text that `likeness` contrasts the corpus with."""
+    input:
+        encoder=ENCODER,
+        fetched=fetched("against"),
+        writer=[] if SETTINGS.against else ["results/models/writer.json"],
+    output:
+        background=f"{MAIN}/background.safetensors",
+    threads: THREADS
+    resources:
+        **needs(3000, lambda _: 10 + SOURCES["against"].tokens / 5e6, gpu=True),
+    params:
+        **stage(
+            "background", "device", "precision", "reading", "background.samples", reads=["against"]
+        ),
+    shell:
+        RUN_STAGE
+
+
 rule index:
-    """Choose γ, and replace `results/index` in one step."""
+    """Choose γ, put in the background, and replace `results/index` in one step."""
     input:
         encoder=ENCODER,
         report=f"{MAIN}/sample.json",
@@ -123,11 +166,14 @@ rule index:
         centroids=f"{MAIN}/k{SETTINGS.index.k}/centroids.safetensors",
         examples=f"{MAIN}/k{SETTINGS.index.k}/examples.parquet",
         calibration=f"{MAIN}/k{SETTINGS.index.k}/calibration.safetensors",
+        own_side=f"{MAIN}/k{SETTINGS.index.k}/own_side.safetensors",
+        passages=f"{MAIN}/passages.parquet",
+        background=f"{MAIN}/background.safetensors",
     output:
         stamp=INDEX,
     localrule: True
     resources:
-        **needs(500, 10),
+        **needs(1000, 10),
     params:
         **stage("index", "index"),
     shell:

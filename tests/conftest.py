@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import constants
 from hypothesis import settings
 from support import make_encoder, make_judge, sentences
 
@@ -15,6 +16,15 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Backgrounds are cached apart from the user's. Models are not, as they are large."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", constants.HF_HOME)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def encoder_folder(tmp_path_factory):
     return make_encoder(tmp_path_factory.mktemp("encoder"))
@@ -26,8 +36,11 @@ def judge_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def scorer(encoder_folder):
-    return Scorer.fit(sentences(3000), k=8, encoder=encoder_folder, precision="fp32")
+def scorer(encoder_folder, judge_folder):
+    background = {"writer": str(judge_folder), "samples": 4}
+    return Scorer.fit(
+        sentences(3000), k=8, encoder=encoder_folder, precision="fp32", background=background
+    )
 
 
 @pytest.fixture(scope="session")

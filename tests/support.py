@@ -138,17 +138,19 @@ def make_project(folder, encoder=None, judge=None, **overlay):
     folder = Path(folder).absolute()
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "corpus.txt").write_text("\n".join(sentences(900)) + "\n")
+    judge = str(judge or make_judge(folder / "judge"))
     settings = {
         "corpus": str(folder / "corpus.txt"),
         "precision": "fp32",
         "encoder": {"name": str(encoder or make_encoder(folder / "encoder"))},
         "index": {"k": 4},
+        "background": {"writer": judge, "samples": 2},
         "jobs": {"tokens_per_shard": 8000, "tokens_per_bucket": 8000, "threads": 1},
         "policy": {"hidden": 32, "embedding": 16, "common_pieces": 40},
         "pretrain": {"steps": 30, "batch": 32, "learning_rate": 0.02, "patience": 1},
         "rl": {"steps": 6, "batch": 16, "snapshots": 2},
         "anchored": {"steps": 6, "batch": 16},
-        "evaluation": {"judge": str(judge or make_judge(folder / "judge")), "samples": 20},
+        "evaluation": {"judge": judge, "samples": 20},
         "frontier": {"temperatures": [0.5, 1.0], "draws": 2},
         "perturbation": {"length": 8, "sentences": 60},
         "long_range": {"reach": 5},
@@ -157,6 +159,19 @@ def make_project(folder, encoder=None, judge=None, **overlay):
     }
     (folder / "tiny.yaml").write_text(yaml.safe_dump(settings | overlay))
     return folder
+
+
+def fit(*texts, **options):
+    """`Scorer.fit`, without the download of a model to write the background."""
+    from bertgrams import Scorer
+
+    return Scorer.fit(*texts, **{"background": {"writer": None}} | options)
+
+
+def without_writer(folder):
+    """The same for the command."""
+    (folder / "offline.yaml").write_text("background: {writer: null}")
+    return "--configfile", str(folder / "offline.yaml")
 
 
 def gradient(value, model):

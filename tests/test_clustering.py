@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
-from support import sentences
+from support import fit, sentences
 
-from bertgrams import Scorer
 from bertgrams.fitting import clustering
 from bertgrams.fitting.clustering import fit_word
 from bertgrams.index.centroids import Centroids
@@ -17,9 +16,7 @@ from bertgrams.index.centroids import Centroids
 
 def test_with_k_above_every_count_the_reward_is_brute_force(encoder_folder):
     corpus, held_out, queries = np.split(np.array(sentences(130), object), [80, 110])
-    scorer = Scorer.fit(
-        corpus, held_out, k=1000, gamma=0.3, encoder=encoder_folder, precision="fp32"
-    )
+    scorer = fit(corpus, held_out, k=1000, gamma=0.3, encoder=encoder_folder, precision="fp32")
     known, asked = (scorer.tokenizer.encode(list(texts)) for texts in (corpus, queries))
     distances = cdist(scorer.encoder.embed(asked), scorer.encoder.embed(known), "sqeuclidean")
     expected = (np.exp(-0.3 * distances) * (asked.ids[:, None] == known.ids)).max(1)
@@ -48,18 +45,16 @@ def test_inertia_is_close_to_default_kmeans():
 
 
 def test_shards_and_buckets_do_not_change_the_index(encoder_folder):
-    def fit(size):
+    def fitted(size):
         jobs = {"tokens_per_shard": size, "tokens_per_bucket": size}
-        return Scorer.fit(
-            sentences(200), k=3, encoder=encoder_folder, jobs=jobs, precision="fp32"
-        ).index
+        return fit(sentences(200), k=3, encoder=encoder_folder, jobs=jobs, precision="fp32").index
 
-    one, many = fit(10**6), fit(500)
+    one, many = fitted(10**6), fitted(500)
     np.testing.assert_allclose(one.centroids.vectors, many.centroids.vectors, atol=4e-3)
     assert one.counts.tolist() == many.counts.tolist()
 
 
 def test_a_frequent_word_is_fitted_on_a_sample_and_counted_in_full(encoder_folder, monkeypatch):
     monkeypatch.setattr(clustering, "MAX_POINTS", 20)
-    index = Scorer.fit(sentences(200), k=3, encoder=encoder_folder).index
+    index = fit(sentences(200), k=3, encoder=encoder_folder).index
     assert index.counts.sum() == index.manifest["corpus"]["tokens"]

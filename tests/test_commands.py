@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support import command, make_encoder, sentences
+from support import command, fit, make_encoder, sentences, without_writer
 
 from bertgrams import Scorer
 from bertgrams.locking import LOCK_FILE, lock
@@ -70,10 +70,10 @@ def test_fit_equals_python_with_awkward_paths_and_a_failed_refit_loses_nothing(
 ):
     folder = tmp_path / 'it\'s {a} "b" $HOME'
     folder.mkdir()
-    options = "-o", "my $index", "--encoder", encoder_folder, "-k", 3
+    options = "-o", "my $index", "--encoder", encoder_folder, "-k", 3, *without_writer(tmp_path)
     done = command("fit", "-", *options, input="\n".join(sentences(150)), cwd=folder)
     assert done.stderr.index("Expect about") > done.stderr.index("kept ")
-    expected = Scorer.fit(sentences(150), k=3, encoder=encoder_folder).score(sentences(9, seed=1))
+    expected = fit(sentences(150), k=3, encoder=encoder_folder).score(sentences(9, seed=1))
 
     (folder / "tiny.txt").write_text("Too little text.\n")
     failed = command("fit", "tiny.txt", *options, cwd=folder, check=False)
@@ -96,6 +96,7 @@ def test_a_refit_notices_that_its_encoder_was_retrained(tmp_path):
             tmp_path / "index",
             "--encoder",
             encoder,
+            *without_writer(tmp_path),
             input="\n".join(sentences(60)),
         )
         assert Scorer.load(tmp_path / "index").score("She opened the door.")[0].reward > 0

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from support import make_encoder, sentences
+from support import fit, make_encoder, sentences
 from transformers import AutoModel
 
-from bertgrams import BertgramsError, Scorer, private_torch
+from bertgrams import BertgramsError, private_torch
 from bertgrams.encoder.model import Encoder
 from bertgrams.encoder.spec import EncoderSpec
 from bertgrams.hardware import FrozenLinear
@@ -48,7 +48,7 @@ def test_each_family_at_each_depth(tmp_path, family):
 @pytest.mark.parametrize("name", REAL)
 def test_real_encoders_equal_stock_and_notice_shuffled_words(name):
     assert_equals_stock(name, "auto")
-    scorer = Scorer.fit(sentences(150), encoder=name, k=4)
+    scorer = fit(sentences(150), encoder=name, k=4)
     good, bad = scorer.score(
         ["She opened the red gate at dawn.", "Gate she at the opened dawn red."]
     )
@@ -60,7 +60,7 @@ def test_bf16_is_close_to_fp32(encoder_folder):
 
 
 def test_byte_level_pieces_do_not_depend_on_a_leading_space(tmp_path):
-    scorer = Scorer.fit(sentences(100), encoder=make_encoder(tmp_path, "roberta"), k=2)
+    scorer = fit(sentences(100), encoder=make_encoder(tmp_path, "roberta"), k=2)
     bare, spaced = (scorer.score(text)[0] for text in ("the door opened.", " the door opened."))
     assert bare.reward == pytest.approx(spaced.reward)
     assert (

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from nltk import ngrams
 from nltk.translate.bleu_score import SmoothingFunction, corpus_bleu
 from rouge_score.rouge_scorer import RougeScorer
-from support import sentences
+from support import fit, sentences
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from bertgrams import BertgramsError, Scorer, evaluate
+from bertgrams import BertgramsError, evaluate
 from bertgrams.evaluation.diversity import distinct_ngrams
 from bertgrams.evaluation.intervals import bootstrap, subsample
 from bertgrams.evaluation.perplexity import Judge
@@ -76,7 +76,7 @@ def test_collapse_copying_and_repetition_each_show(scorer):
 
 def test_corpus_bleu_and_rouge_equal_their_libraries(encoder_folder):
     corpus, samples, references = sentences(60), NEW[:20], NEW[20:40]
-    scorer = Scorer.fit(corpus, NEW[40:], encoder=encoder_folder, k=2)
+    scorer = fit(corpus, NEW[40:], encoder=encoder_folder, k=2)
     row, _ = evaluate(scorer, {"a": samples}, references=references, real=references, judge=None)
     known, asked = (scorer.tokenizer.encode(texts).tolist() for texts in (corpus, samples))
     assert row["bleu"] == pytest.approx(

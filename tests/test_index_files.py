@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 import safetensors.numpy
-from support import make_encoder, sentences
+from support import fit, make_encoder, sentences
 
-from bertgrams import BertgramsError, Scorer
+from bertgrams import BertgramsError, Scorer, evaluate
 from bertgrams.index.folder import read_manifest
 from bertgrams.policy.files import load_policy
 from bertgrams.policy.training import Training
@@ -33,20 +33,45 @@ def test_a_saved_index_scores_alike_and_is_plain_safetensors(scorer, index):
     assert (arrays["vectors"] == scorer.index.centroids.vectors).all()
 
 
-def test_files_of_format_1_still_open():
-    scorer = Scorer.load(STORED / "index", precision="fp32", encoder=STORED / "encoder")
-    for expected in json.loads((STORED / "scores.json").read_text()):
+@pytest.mark.parametrize("version", ["format1", "format2"])
+def test_stored_indexes_give_their_stored_scores_and_are_saved_whole(version, tmp_path):
+    folder = STORED.with_name(version)
+    Scorer.load(folder / "index", encoder=STORED / "encoder").save(tmp_path)
+    assert {path.name for path in (folder / "index").glob("*-*")} <= set(contents(tmp_path))
+    scorer = Scorer.load(tmp_path, precision="fp32")
+    for expected in json.loads((folder / "scores.json").read_text()):
         (result,) = scorer.score(expected["text"])
+        tokens = expected.pop("tokens", None)
         assert {name: getattr(result, name) for name in expected} == pytest.approx(
             expected, abs=1e-4
         )
-    assert scorer.evidence(result)[0].word
+        assert not tokens or [t.typicality for t in result.tokens] == pytest.approx(
+            tokens, abs=1e-4
+        )
+        assert any(scorer.evidence(result))
+
+
+def test_format_1_has_fluency_for_typicality_and_no_likeness(cli, tmp_path):
+    scorer = Scorer.load(STORED / "index", encoder=STORED / "encoder")
+    (result,) = scorer.score(TEXT)
+    assert all((r.fluency, r.likeness) == (r.typicality, None) for r in (result, *result.tokens))
+    assert "likeness" not in evaluate(scorer, {"a": sentences(5)}, judge=None)[0]
+    (tmp_path / "a.txt").write_text(TEXT)
+    given = STORED / "index", tmp_path / "a.txt", "--encoder", STORED / "encoder"
+    assert json.loads(cli("score", *given))["likeness"] is None
+    assert TEXT in cli("score", *given, "--format", "table")
+    assert "likeness" not in cli("explain", *given)
+    assert "format 1" in cli("info", STORED / "index")
+
+
+def test_a_policy_and_a_checkpoint_of_format_1_still_open():
     policy, facts = load_policy(STORED / "policy.safetensors")
     assert Training(policy, 0.1, 0, STORED / "checkpoint.safetensors").step == facts["step"] == 10
 
 
 @pytest.mark.parametrize(
-    "part", ["manifest", "centroids", "bleu", "calibration", "examples", "real"]
+    "part",
+    ["manifest", "centroids", "bleu", "calibration", "likeness", "passages", "examples", "real"],
 )
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-9], lambda data: data[:-40] + b"#" + data[-39:]]
@@ -81,12 +106,12 @@ def test_a_changed_encoder_or_tokenizer_is_refused(index, encoder_folder, tmp_pa
         Scorer.load(index, encoder=tokenizer.parent)
 
 
-@pytest.mark.parametrize("writes", range(6))
+@pytest.mark.parametrize("writes", range(9))
 def test_a_disk_that_fills_at_any_file_leaves_the_old_index(
     copy, encoder_folder, monkeypatch, writes
 ):
     other, before, left = (
-        Scorer.fit(sentences(60), k=2, encoder=encoder_folder),
+        fit(sentences(60), k=2, encoder=encoder_folder),
         contents(copy),
         [writes],
     )

@@ -11,7 +11,7 @@ import time
 
 import psutil
 import pytest
-from support import command, make_project, sentences
+from support import command, make_project, sentences, without_writer
 
 RUN = (
     "run",
@@ -94,7 +94,15 @@ def test_the_same_command_carries_on_to_the_same_weights(
 @pytest.mark.parametrize(("send", "number"), KILLS[1:], ids=["kill -9 alone", "Ctrl-C"])
 def test_a_stopped_fit_takes_its_children_with_it(tmp_path, encoder_folder, send, number):
     (tmp_path / "corpus.txt").write_text("\n".join(sentences(100)))
-    arguments = "fit", "corpus.txt", "-o", "index", "--encoder", str(encoder_folder)
+    arguments = (
+        "fit",
+        "corpus.txt",
+        "-o",
+        "index",
+        "--encoder",
+        str(encoder_folder),
+        *without_writer(tmp_path),
+    )
     run = started(arguments, tmp_path, subprocess.PIPE)
     wait_for(lambda: any(tmp_path.glob("index.work/results/logs/.forecast*")))
     children = psutil.Process(run.pid).children(recursive=True)

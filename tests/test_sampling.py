@@ -11,9 +11,9 @@ from bertgrams.settings import load_settings
 @pytest.fixture
 def draw(tmp_path, scorer):
     def draw(records, held_out=None, seed=0, **sample):
-        paths = {name: tmp_path / name for name in (*SPLITS, "counts")}
-        settings = load_settings({"sample": {"max_pieces": 40} | sample}).sample
-        report = draw_splits(records, held_out, scorer.tokenizer, settings, "en", seed, paths)
+        paths = {name: tmp_path / name for name in (*SPLITS, "counts", "passages")}
+        settings = load_settings({"sample": {"max_pieces": 40} | sample, "seed": seed})
+        report = draw_splits(records, held_out, scorer.tokenizer, settings, paths)
         return report, {split: read_texts(paths[split]).to_pylist() for split in SPLITS}
 
     return draw

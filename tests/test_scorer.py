@@ -7,19 +7,16 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 from support import sentences
 
-from bertgrams import BertgramsError, Scorer
-from bertgrams.index.typicality import Typicality
-from bertgrams.text.ragged import Ragged
+from bertgrams import BertgramsError
 
 GOOD = "The miller opened the red door by the river."
 UNSEEN = sentences(4000)[3000:]
 
 
 def numbers(results):
-    return np.array([(r.reward, r.bleu, r.typicality) for r in results])
+    return np.array([(r.reward, r.bleu, r.typicality, r.fluency, r.likeness) for r in results])
 
 
 def test_spellings_score_alike_and_offsets_point_into_the_text_as_given(scorer):
@@ -38,7 +35,7 @@ def test_blank_texts_keep_their_place_with_the_lowest_score(scorer):
     results = scorer.score(["", GOOD, " \n ", "\u200b"])
     assert [len(r.tokens) for r in results] == [0, 10, 0, 0]
     assert not numbers(results)[[0, 2, 3]].any()
-    assert numbers(scorer.score("")).tolist() == [[0, 0, 0]]
+    assert numbers(scorer.score("")).tolist() == [[0] * 5]
     assert scorer.score([]) == []
 
 
@@ -75,33 +72,6 @@ def test_repeated_full_stops_and_shuffled_words_are_not_typical(scorer):
         ["he opened . . . . . . .", "River the opened by door red miller the the."]
     )
     assert max(stops.typicality, shuffled.typicality) < 0.02
-
-
-def test_typicality_is_uniform_on_new_text(encoder_folder):
-    texts = np.random.default_rng(0).permutation(np.array(sentences(6000), object))
-    results = Scorer.fit(texts[:1000], texts[1000:5000], k=8, encoder=encoder_folder).score(
-        texts[5000:]
-    )
-    assert stats.kstest([r.typicality for r in results], "uniform").statistic < 0.07
-    assert (
-        stats.kstest([t.typicality for r in results for t in r.tokens], "uniform").statistic < 0.03
-    )
-
-
-def test_a_few_thousand_sentences_calibrate_short_and_long_alike():
-    rng = np.random.default_rng(0)
-
-    def drawn(count):
-        lengths = rng.integers(4, 41, count)
-        text = Ragged(np.zeros(lengths.sum(), int), lengths)
-        misfit = rng.normal(np.where(lengths[text.sentence] < 20, 0.4, 0))  # not a smooth trend
-        return misfit, np.ones(len(misfit), bool), text
-
-    typicality, (misfit, seen, text) = Typicality.fit(*drawn(3000)), drawn(10_000)
-    each = Ragged(np.arange(len(text)), np.ones(len(text), int))
-    values = typicality.of_texts(typicality.surprise(misfit, seen), text, each)
-    for band in (text.lengths < 12, text.lengths > 32):
-        assert stats.kstest(values[band], "uniform").statistic < 0.07
 
 
 def test_gamma_gives_the_median_real_token_one_over_e(scorer):

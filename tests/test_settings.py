@@ -14,6 +14,7 @@ from bertgrams.workflow.home import workflow_root
         ({"index": {"k": 0}}, "index.k"),
         ({"index": {"gamma": "nan"}}, "index.gamma"),
         ({"sample": {"min_pieces": 9, "max_pieces": 3}}, "max_pieces is below"),
+        ({"reading": {"language": "xx"}}, "unknown language 'xx'"),
         ({"reading": {"encoding": "klingon"}}, "reading.encoding"),
     ],
 )

@@ -22,13 +22,16 @@ def test_the_direction_is_fishers_and_points_at_the_noise():
     points[2000:] += [1, -1, 0.5]
     model = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.1 / 1.1)
     expected = model.fit(points, np.arange(4000) >= 2000).coef_[0] / 1.1
-    assert _discriminant(*torch.tensor(points).split(2000)) == pytest.approx(expected, rel=1e-3)
+    real, noise = torch.tensor(points).float().split(2000)
+    assert _discriminant(real.T.cov(correction=0), noise, real.mean(0)) == pytest.approx(
+        expected, rel=1e-3
+    )
 
 
 def test_whitened_residuals_vary_alike_in_every_direction(scorer):
     residuals = match(
         scorer.encoder, scorer.index.centroids, scorer.tokenizer.encode(NEW)
-    ).residuals()
+    ).residuals
     white = residuals.numpy() @ scorer.index.calibration["whitening"].T
     spread = np.linalg.eigvalsh(white.T @ white / len(white))
     assert 0.7 < np.median(spread) <= spread.max() < 2.5
@@ -38,19 +41,12 @@ def test_whitened_residuals_vary_alike_in_every_direction(scorer):
 def test_each_direction_finds_its_own_kind_of_noise(scorer, spoil, signal):
     real = scorer.tokenizer.encode(NEW)
     good, bad = (
-        scorer.misfit.signals(match(scorer.encoder, scorer.index.centroids, pieces))[:, signal]
+        scorer.measurer.misfit.signals(match(scorer.encoder, scorer.index.centroids, pieces))[
+            :, signal
+        ]
         for pieces in (real, spoil(real, np.random.default_rng(1)))
     )
     assert stats.ttest_ind(bad, good).statistic > 3
-
-
-def test_a_long_sentence_weighs_more_in_its_text(scorer):
-    good, bad = "She opened the red door by the river.", "Door she red the the opened river by."
-    mostly_good, mostly_bad = scorer.score([f"{good} Door she.", f"{bad} She opened."])
-    parts = [result.typicality for result in scorer.score([good, "Door she."])]
-    assert mostly_bad.typicality < mostly_good.typicality
-    deviates = -stats.norm.ppf([mostly_good.typicality, *parts])
-    assert deviates[0] == pytest.approx((9 * deviates[1] + 3 * deviates[2]) / np.sqrt(95.4), 1e-3)
 
 
 def test_repeating_one_rare_bertgram_does_not_cover_its_pool(scorer, monkeypatch):

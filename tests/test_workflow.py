@@ -86,7 +86,8 @@ def test_a_fresh_checkout_a_moved_corpus_and_other_cores_rerun_nothing(project, 
         ("rl={beta: 0.1}", {"rl", "table3"}),
         ("index={gamma: 0.5}", AFTER_INDEX),
         ("index={k: 7}", AFTER_SHARDS),
-        ("encoder={layer: 1}", {"pin_encoder", "embed"} | AFTER_SHARDS),
+        ("against=corpus.txt", {"background"} | AFTER_INDEX),
+        ("encoder={layer: 1}", {"pin_encoder", "embed", "background"} | AFTER_SHARDS),
         ("pretrain={dropout: 0.1}", {"pretrain", "ml", "rl", "table3"}),
     ],
 )
@@ -111,7 +112,15 @@ def test_library_code_reruns_exactly_what_imports_it(project, checkout, module, 
 
 def test_a_changed_corpus_reruns_everything_but_the_downloads(project, tmp_path):
     (tmp_path / "corpus.txt").write_text((project / "corpus.txt").read_text().replace("red", "dim"))
-    expected = {"sample", "embed", "bleu", "pretrain", "ml"} | AFTER_SHARDS
+    expected = {
+        "sample",
+        "embed",
+        "bleu",
+        "pretrain",
+        "ml",
+        "fetch_writer",
+        "background",
+    } | AFTER_SHARDS
     assert planned(project, "--config", f"corpus={tmp_path / 'corpus.txt'}") == expected
 
 

@@ -8,6 +8,7 @@ import argparse
 import itertools
 import os
 import pickle
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -36,7 +37,7 @@ add("data", type=Path, help="holds labelled/*.parquet, fiction.parquet and wikit
 add("folder", type=Path)
 add("--split", choices=["dev", "test"], default="dev", help="tune on dev, the default")
 add("--families", nargs="+", choices=list(RIVALS), default=list(RIVALS))
-add("--tasks", default="", help="only those with this in their name")
+add("--tasks", default="", help="only those whose name matches this pattern")
 add("--only", nargs="*", help="run only these: `ours`, or a rival's name; report on all")
 add("--settings", type=yaml.safe_load, default={}, help="for `Scorer.fit`, such as '{k: 10}'")
 add("--fit", type=int, default=MAX_FIT, help="fit on fewer texts")
@@ -49,8 +50,10 @@ cache.attach(Encoder)
 tasks = [
     replace(task, fit=task.fit[: args.fit])
     for task in read_tasks(args.data, args.split, args.families)
-    if args.tasks in task.name
+    if re.search(args.tasks, task.name)
 ]
+if not tasks:
+    parser.error("no task has that name")
 groups = [list(own) for _, own in itertools.groupby(tasks, lambda task: task.fit)]
 version = [code_fingerprint(PACKAGE / "scoring/scorer.py"), read_defaults(), read_preset("fit")]
 name = f"ours {fingerprint([version, args.settings])}"  # so that any change is run afresh

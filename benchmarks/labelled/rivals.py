@@ -204,6 +204,6 @@ RIVALS = {
     },
     "errors": FORM_RIVALS | {"pseudo-likelihood": pseudo_likelihood},
     "ratings": FORM_RIVALS | {"pseudo-likelihood": pseudo_likelihood},
-    "corruptions": FORM_RIVALS,
+    "corruptions": {},  # score_quality.py has their rivals
 }
 ENGLISH_ONLY = {"tuned DistilGPT-2", "GPT-2"}

@@ -1,4 +1,4 @@
-"""The device and number format to compute in, and the fastest linear layer for them."""
+"""The device and number format to compute in, and the operations that are fastest in them."""
 
 import torch
 from torch import Tensor
@@ -30,6 +30,13 @@ def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     else:
         native = device.type == "cpu" and cpu_has_bf16()
     return torch.bfloat16 if native else torch.float32
+
+
+def draw(probabilities: Tensor, generator: torch.Generator) -> Tensor:
+    """One column from each row. `torch.multinomial` draws a random number for every cell."""
+    running = probabilities.cumsum(1)
+    point = 1 - torch.rand(len(running), 1, generator=generator, device=running.device)
+    return torch.searchsorted(running, point * running[:, -1:]).squeeze(1)
 
 
 class FrozenLinear:

@@ -3,23 +3,33 @@
 import os
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
 from safetensors import SafetensorError, safe_open
 
 from bertgrams.errors import BertgramsError
+from bertgrams.storage import data_fingerprint
 
 # Never pickled weights or Python files, so that loading a model cannot run its author's code.
 MODEL_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+
+
+class Unreachable(BertgramsError):
+    """The model is not on this machine, and could not be downloaded."""
 
 
 def _has_weights(folder: Path) -> bool:
     return (folder / "config.json").is_file() and any(folder.glob("model*.safetensors"))
 
 
+def _has_tokenizer(folder: Path) -> bool:
+    return any(any(folder.glob(name)) for name in ("tokenizer.json", "vocab.*", "*.model"))
+
+
 def model_folder(name: str, revision: str | None = None) -> Path:
     """The folder that holds the model. The network is used only if the cache lacks it."""
     folder = Path(name).expanduser()
     if not folder.is_dir():
+        from huggingface_hub import snapshot_download  # slow to import
+
         for offline in (True, False):
             try:
                 found = snapshot_download(
@@ -32,18 +42,22 @@ def model_folder(name: str, revision: str | None = None) -> Path:
             except (OSError, ValueError) as error:
                 if offline:
                     continue
-                raise BertgramsError(
+                raise Unreachable(
                     f"model '{name}' is not a folder, is not cached and could not be downloaded "
                     f"({str(error).strip().splitlines()[0]}). Check the name, or run `hf download "
                     f"{name} --local-dir DIR` on a machine with a network and give DIR instead."
                 ) from error
             folder = Path(found)
-            if _has_weights(folder):
+            if _has_weights(folder) and _has_tokenizer(folder):
                 break
     if not _has_weights(folder):
         raise BertgramsError(
             f"model '{name}' needs config.json and model.safetensors. Pickled weights are never "
             "loaded: convert them with `save_pretrained`."
+        )
+    if not _has_tokenizer(folder):  # transformers would make up one of five tokens
+        raise BertgramsError(
+            f"model '{name}' has no tokenizer: {folder} needs tokenizer.json, or a vocabulary"
         )
     for file in folder.glob("model*.safetensors"):
         try:
@@ -59,3 +73,13 @@ def describe_model(name: str) -> dict[str, str | None]:
     if Path(name).expanduser().is_dir():
         return {"name": os.path.abspath(folder), "revision": None}
     return {"name": name, "revision": folder.name}
+
+
+def model_fingerprint(name: str) -> str:
+    """A model in a folder can change under the same name; one from the hub is pinned."""
+    folder = Path(name).expanduser()
+    return (
+        data_fingerprint(sorted(f for f in folder.glob("*") if f.is_file()))
+        if folder.is_dir()
+        else ""
+    )

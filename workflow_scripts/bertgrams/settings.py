@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -60,6 +61,20 @@ class Reading(Section):
         except LookupError:
             raise ValueError(f"unknown encoding '{name}'") from None
 
+    @field_validator("language")
+    @classmethod
+    def _code(cls, name: str) -> str:
+        """`de`, from `de`, `de-DE`, `deu` or `German`."""
+        if name == "en":  # the list of languages is slow to load
+            return name
+        import pycountry
+
+        first = re.split("[-_]", name)[0]
+        for field, value in (("alpha_2", first), ("alpha_3", first), ("name", name)):
+            if found := pycountry.languages.get(**{field: value}):
+                return getattr(found, "alpha_2", found.alpha_3)
+        raise ValueError(f"unknown language '{name}'; give its ISO 639 code, such as de")
+
 
 class Sampling(Section):
     min_pieces: Count
@@ -78,7 +93,13 @@ class Sampling(Section):
 
 class Encoding(Section):
     name: str
+    language: str | None
     layer: Annotated[int, Field(ge=0)] | Literal["auto", "last"]
+
+
+class Background(Section):
+    writer: str | None
+    samples: Count
 
 
 class Indexing(Section):
@@ -182,6 +203,7 @@ class Granularity(Section):
 class Settings(Section):
     corpus: Paths
     held_out: Paths | None
+    against: Paths | None
     seed: Seed
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
     precision: Literal["auto", "bf16", "fp32"]
@@ -189,6 +211,7 @@ class Settings(Section):
     sample: Sampling
     encoder: Encoding
     index: Indexing
+    background: Background
     jobs: Jobs
     policy: Architecture
     pretrain: Pretraining
@@ -225,6 +248,8 @@ def load_settings(*overlays: Mapping[str, Any]) -> Settings:
     for overlay in overlays:
         if not isinstance(overlay, Mapping):
             raise BertgramsError("bad settings: expected lines of `key: value`")
+        if isinstance(overlay.get("encoder"), Mapping) and "name" in overlay["encoder"]:
+            values = merged(values, {"encoder": {"language": None}})  # a named encoder is obeyed
         values = merged(values, overlay)
     try:
         return Settings.model_validate({k: v for k, v in values.items() if k != "pathvars"})

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
+MAX_BYTES_HASHED = 256 << 20
 Arrays = dict[str, np.ndarray]
 _DTYPES = {
     "F16": "float16",
@@ -68,6 +69,14 @@ def checksum(source: Path | np.ndarray) -> str:
 def fingerprint(value: Any) -> str:
     """A short hash of any JSON value."""
     return xxhash.xxh3_64_hexdigest(json.dumps(value, sort_keys=True).encode())
+
+
+def data_fingerprint(files: Iterable[Path]) -> str:
+    """By content; by size and time where there is too much to read at every start."""
+    stats = [(file, file.stat()) for file in files]
+    if sum(stat.st_size for _, stat in stats) <= MAX_BYTES_HASHED:
+        return fingerprint([(file.suffixes, checksum(file)) for file, _ in stats])
+    return fingerprint([(file.name, stat.st_size, stat.st_mtime_ns) for file, stat in stats])
 
 
 @dataclass

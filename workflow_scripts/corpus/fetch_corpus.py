@@ -1,8 +1,7 @@
 """Download a corpus if need be, and note its content and its size."""
 
 from bertgrams.readers.locations import corpus_files, estimate_tokens
-from bertgrams.storage import write_json
-from bertgrams.workflow.fingerprints import data_fingerprint
+from bertgrams.storage import data_fingerprint, write_json
 from bertgrams.workflow.job import Job
 
 

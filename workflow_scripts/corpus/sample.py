@@ -13,9 +13,7 @@ def main(job: Job) -> None:
         read_corpus(job.sources["corpus"], reading),
         read_corpus(job.sources["held_out"], reading) if job.sources["held_out"] else None,
         PieceTokenizer.load(job.input.tokenizer),
-        job.settings.sample,
-        reading.language,
-        job.settings.seed,
+        job.settings,
         job.output,
     )
     write_json(job.output.report, report)

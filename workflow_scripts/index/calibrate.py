@@ -1,4 +1,4 @@
-"""Calibrate typicality on held-out sentences."""
+"""Calibrate fluency, and keep the corpus's side of likeness."""
 
 from bertgrams.encoder.model import Encoder
 from bertgrams.fitting.calibration import calibrate
@@ -6,5 +6,5 @@ from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
-    encoder, seed = Encoder.pinned(job.input.encoder, **job.hardware), job.settings.seed
-    calibrate(encoder, job.input.centroids, job.input.split, seed, job.output.calibration)
+    encoder = Encoder.pinned(job.input.encoder, **job.hardware)
+    calibrate(encoder, job.input | job.output, job.input.shards, job.settings.seed)

@@ -16,8 +16,14 @@ def project(
     Each of our tokens shares its value by the characters in common. One that overlaps nothing,
     as after truncation, gives it to the nearest token. Special tokens, (0, 0), get none.
     """
-    if field not in ("reward", "typicality"):
-        raise BertgramsError(f"field must be reward or typicality, not '{field}'")
+    fields = [
+        "reward",
+        "typicality",
+        "fluency",
+        *(["likeness"] if score.likeness is not None else []),
+    ]
+    if field not in fields:
+        raise BertgramsError(f"field must be one of {', '.join(fields)}, not '{field}'")
     spans = np.array(offsets, np.int64).reshape(-1, 2)
     values, real = np.zeros(len(spans)), np.flatnonzero(spans[:, 1] > spans[:, 0])
     if score.tokens and not len(real):

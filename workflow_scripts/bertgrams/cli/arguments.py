@@ -61,8 +61,9 @@ def _fit(parser: ArgumentParser) -> None:
         "--held-out",
         nargs="+",
         metavar="PATH",
-        help="text to calibrate on; default: some of CORPUS",
+        help="text to calibrate on; default: CORPUS",
     )
+    add("--against", nargs="+", metavar="FILE", help="other text, to contrast the corpus with")
     add("--encoder", help=f"a model on the hub, or a folder; {_default('encoder.name')}")
     add("--layer", help=f"a number, `last`, or `auto`: two thirds up; {_default('encoder.layer')}")
     add("-k", "--k", help=f"BERT-grams for each word; {_default('index.k')}")
@@ -154,7 +155,7 @@ def parse(words: list[str]) -> Namespace:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, declare, about in (
         ("fit", _fit, "make an index of a corpus; run it again to resume"),
-        ("score", _score, "each text's typicality, reward and BLEU"),
+        ("score", _score, "each text's typicality, fluency, likeness, reward and BLEU"),
         ("explain", _explain, "each token's score, and the corpus sentence behind it"),
         ("evaluate", _evaluate, "compare generators' samples with real text"),
         ("generate", _generate, "write sentences with a policy that the workflow trained"),

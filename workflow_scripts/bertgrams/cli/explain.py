@@ -32,6 +32,17 @@ def shade(token: TokenScore) -> str | None:
     return next((colour for limit, colour in SHADES.items() if token.typicality < limit), None)
 
 
+def scores(scored: TextScore | TokenScore) -> dict[str, str]:
+    values = {
+        name: getattr(scored, name) for name in ("typicality", "fluency", "likeness", "reward")
+    }
+    return {name: f"{value:.3f}" for name, value in values.items() if value is not None}
+
+
+def listed(scored: TextScore | TokenScore) -> str:
+    return ", ".join(f"{name} {value}" for name, value in scores(scored).items())
+
+
 def stretches(result: TextScore) -> Iterator[tuple[str, int | None]]:
     """The whole text in order: each token with its number, and what lies between with None."""
     done = 0
@@ -50,19 +61,15 @@ def _show(console: Console, result: TextScore, evidence: list["Evidence | None"]
         return Text(printable(text), f"black on {colour}" if colour else "")
 
     console.print(Text.assemble(*(coloured(*stretch) for stretch in stretches(result))))
-    console.print(
-        f"typicality {result.typicality:.3f}, reward {result.reward:.3f}, BLEU {result.bleu:.3f}\n"
-    )
-    numbers = [
-        Column(name, justify="right", no_wrap=True) for name in ("span", "typicality", "reward")
-    ]
+    console.print(f"{listed(result)}, BLEU {result.bleu:.3f}\n")
+    numbers = [Column(name, justify="right", no_wrap=True) for name in ("span", *scores(result))]
     table = Table(Column("token", no_wrap=True), *numbers, "nearest use in the corpus", box=None)
     for number, (token, found) in enumerate(zip(result.tokens, evidence, strict=True)):
         source = Text("(never seen)" if token.unseen else "", "italic")
         if found:
             before, word, after = map(printable, found)
             source = Text.assemble(before, (word, "bold underline"), after)
-        values = f"{token.start}:{token.end}", f"{token.typicality:.3f}", f"{token.reward:.3f}"
+        values = f"{token.start}:{token.end}", *scores(token).values()
         table.add_row(coloured(token.text, number), *values, source)
     console.print(table, "")
 
@@ -93,6 +100,7 @@ def main(args: Namespace) -> None:
     explained = [(result, scorer.evidence(result)) for result in scorer.score(texts)]
     if args.html:
         helpers = {"shade": shade, "stretches": stretches, "shades": SHADES}
+        helpers |= {"scores": scores, "listed": listed}
         write_page(args.html, Path(__file__).with_suffix(".html"), explained=explained, **helpers)
         log.info("wrote %s, which quotes sentences of the corpus", args.html)
         return

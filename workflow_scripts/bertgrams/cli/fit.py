@@ -32,7 +32,7 @@ def _settings(args: Namespace) -> Settings:
     def given(*names: str) -> dict[str, Any]:
         return without_none({name: getattr(args, name) for name in names})
 
-    options = given("corpus", "held_out", "seed", "device", "precision")
+    options = given("corpus", "held_out", "against", "seed", "device", "precision")
     options |= {
         "sample": given("max_sentences"),
         "reading": given("column", "encoding", "layout", "language"),
@@ -79,9 +79,11 @@ def main(args: Namespace) -> None:
 
     values = settings.model_dump()
     values["corpus"] = _files(settings.corpus, work, "corpus")
-    values["held_out"] = settings.held_out and _files(settings.held_out, work, "held_out")
-    if (folder := Path(settings.encoder.name).expanduser()).is_dir():
-        values["encoder"]["name"] = os.path.abspath(folder)
+    for name in ("held_out", "against"):
+        values[name] = values[name] and _files(values[name], work, name)
+    for model, key in (values["encoder"], "name"), (values["background"], "writer"):
+        if model[key] and (folder := Path(model[key]).expanduser()).is_dir():
+            model[key] = os.path.abspath(folder)
     settings = load_settings(values)
     _build(args, work, settings, FORECAST)
     log.info("%s", (work / FORECAST).read_text("utf-8").strip())

@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from bertgrams.index.folder import OPTIONAL_PARTS, open_parts, read_manifest
+from bertgrams.index.folder import SENTENCE_PARTS, open_parts, read_manifest
 from bertgrams.tables import printable
 
 
@@ -17,8 +17,8 @@ def describe(folder: Path) -> str:
         for key in ("kept", "dropped")
     )
     sharing = "the BLEU table holds the corpus's 4-grams, from which text can be rebuilt"
-    if files := [f"{part}-*.parquet" for part in OPTIONAL_PARTS if part in parts]:
-        sharing += f". Whole sentences are in {' and '.join(files)}, which scoring does not need"
+    if files := [f"{part}-*.parquet" for part in SENTENCE_PARTS if part in parts]:
+        sharing += f". Whole sentences are in {', '.join(files)}, which scoring does not need"
     version, megabytes = manifest["bertgrams_index"], sum(map(len, parts.values())) / 1e6
     grams, k, gamma = (manifest[name] for name in ("bertgrams", "k", "gamma"))
     facts = {
@@ -27,8 +27,13 @@ def describe(folder: Path) -> str:
         "BERT-grams": f"{grams:,}, with K = {k} and γ = {gamma:g}",
         "sentences": f"{kept} (fingerprint {corpus['fingerprint']})",
         "dropped": dropped,
-        "if you share it": sharing,
     }
+    if version > 1:
+        blind, ranked = ", ".join(corpus["encoder_is_blind_to"]), corpus["calibrated_on"]
+        facts["encoder"] += f"; it cannot see {blind}" if blind else ""
+        facts["calibration"] = f"{ranked['sentences']:,} sentences, left out by {ranked['by']}"
+    facts["likeness"] = manifest.get("background", "none; fit again to get it")
+    facts["if you share it"] = sharing
     return printable("\n".join(f"{name:>15}  {value}" for name, value in facts.items()))
 
 

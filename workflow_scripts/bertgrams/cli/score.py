@@ -8,7 +8,7 @@ from argparse import Namespace
 from bertgrams.cli.options import open_records, open_scorer, output_format
 from bertgrams.tables import dump_csv, printable
 
-COLUMNS = ("typicality", "reward", "bleu", "text")
+COLUMNS = ("typicality", "reward", "bleu", "text", "fluency", "likeness")
 
 
 def main(args: Namespace) -> None:
@@ -25,9 +25,13 @@ def main(args: Namespace) -> None:
             )
             print(json.dumps(row))
     else:
-        room = max(20, shutil.get_terminal_size().columns - 28)
-        print("typicality  reward   bleu  text")
+        room = max(20, shutil.get_terminal_size().columns - 47)
+        print("typicality  fluency  likeness  reward   bleu  text")
         for result in results:
             text = printable(" ".join(result.text.split()))
             text = text if len(text) <= room else f"{text[: room - 1]}…"
-            print(f"{result.typicality:10.3f}  {result.reward:6.3f}  {result.bleu:5.3f}  {text}")
+            likeness = "" if result.likeness is None else f"{result.likeness:.3f}"
+            print(
+                f"{result.typicality:10.3f}  {result.fluency:7.3f}  {likeness:>8}  "
+                f"{result.reward:6.3f}  {result.bleu:5.3f}  {text}"
+            )

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from bertgrams.encoder.packed_bert import PackedBert, is_supported
 from bertgrams.encoder.spec import EncoderSpec, resolve_layer
+from bertgrams.errors import BertgramsError
 from bertgrams.hardware import choose_device, choose_dtype
 from bertgrams.hub import model_folder
 from bertgrams.storage import read_json
@@ -71,4 +72,6 @@ class Encoder:
             )
             states = self.model(framed, torch.from_numpy(inner).to(self.device))
             vectors.index_copy_(0, torch.from_numpy(tokens).to(self.device), states)
+        if not vectors.sum(dtype=torch.float32).isfinite():
+            raise BertgramsError(f"the encoder '{self.spec.name}' gave NaN or infinite vectors")
         return vectors

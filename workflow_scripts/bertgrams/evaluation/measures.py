@@ -61,9 +61,11 @@ def measure_samples(
     scores, frequencies = scorer.summarise(measured), index.centroids.word_totals(index.counts)
     counts = np.concatenate([index.bleu.sentence_matches(pieces), ngram_counts(pieces.lengths)])
     by_text = np.stack([sentences.sums(row) for row in counts])
+    found["length"] = mean(samples.lengths)
+    for name in ("typicality", "fluency", "likeness"):
+        if name in scores:  # an index of format 1 has no likeness
+            found[name] = mean(scores[name])
     found |= {
-        "length": mean(samples.lengths),
-        "typicality": mean(scores["typicality"]),
         "reward": mean(scores["reward"]),
         "coverage": subsample(
             size, lambda rows: coverage(measured.tokens.bertgram[samples.tokens_of(rows)]), rng

@@ -1,4 +1,4 @@
-"""The last step of a fit: γ is chosen, and the parts become an index."""
+"""The last step of a fit: γ is chosen, the background is put in, and the parts become an index."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import safetensors.numpy
 
+from bertgrams.fitting.contrast import contrast
 from bertgrams.fitting.splits import count_sentences, read_texts
-from bertgrams.index.folder import publish
+from bertgrams.index.folder import PARTS, publish
 from bertgrams.storage import map_arrays
 from bertgrams.text.normalise import NORMALISATION_VERSION
 
@@ -24,12 +26,14 @@ def publish_index(
     k: int,
     gamma: float | str,
 ) -> str:
-    """`files` names the centroids, bleu, calibration and examples parts, and the test split."""
+    """`files` names the index's parts but for `likeness` and `real`, the `background` and the
+    `test` split."""
     if gamma == "auto":
         gamma = float(map_arrays(files["calibration"])["gamma"][0])
     rows = np.arange(min(count_sentences(files["test"]), REAL_SENTENCES))
     real = pa.BufferOutputStream()
     pq.write_table(pa.table({"text": read_texts(files["test"], rows)}), real, compression="zstd")
+    background = map_arrays(files["background"])
     manifest = {
         "encoder": dict(encoder),
         "k": k,
@@ -37,6 +41,11 @@ def publish_index(
         "normalisation": NORMALISATION_VERSION,
         "corpus": dict(corpus),
         "bertgrams": len(map_arrays(files["centroids"])["norms"]),
+        "background": background["about"].tobytes().decode(),
     }
-    parts = {part: files[part] for part in ("centroids", "bleu", "calibration", "examples")}
-    return publish(folder, manifest, {**parts, "real": np.frombuffer(real.getvalue(), np.uint8)})
+    likeness = safetensors.numpy.save(contrast(map_arrays(files["own_side"]), background))
+    made = {"likeness": likeness, "real": real.getvalue()}
+    parts = {
+        part: np.frombuffer(made[part], np.uint8) if part in made else files[part] for part in PARTS
+    }
+    return publish(folder, manifest, parts)

@@ -1,7 +1,7 @@
 """Embedded tokens on disk: Parquet in half precision, each row group holding one word bucket."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +13,7 @@ from bertgrams.errors import BertgramsError
 from bertgrams.fitting.splits import count_sentences, read_pieces
 from bertgrams.progress import Progress
 from bertgrams.storage import atomic
-from bertgrams.text.ragged import budgeted, run_starts
+from bertgrams.text.ragged import Ragged, budgeted, run_starts
 
 if TYPE_CHECKING:
     from bertgrams.encoder.model import Encoder
@@ -59,7 +59,7 @@ def embed_shard(
     bucket_of = assign_buckets(counts, buckets)
     vector_type = pa.binary(2 * encoder.width)  # far faster in Parquet than a list of floats
     schema = pa.schema([*((name, pa.int32()) for name in _COLUMNS), ("vector", vector_type)])
-    options = {"compression": "none", "use_dictionary": False, "write_statistics": ["bucket"]}
+    options = {"compression": "none", "use_dictionary": False, "write_statistics": list(_COLUMNS)}
     progress = Progress("tokens embedded", len(pieces.ids))
     with atomic(path) as partial, pq.ParquetWriter(partial, schema, **options) as writer:
         for rows in budgeted(pieces.lengths, TOKENS_PER_BLOCK):
@@ -82,12 +82,16 @@ def shard_width(path: Path) -> int:
     return pq.read_schema(path).field("vector").type.byte_width // 2
 
 
-def read_tokens(shards: Iterable[Path], bucket: int | None = None) -> Iterator[Tokens]:
-    """Row groups, of one bucket if given. Each word's tokens come in the order of the corpus."""
+def read_tokens(
+    shards: Iterable[Path], bucket: int | None = None, first: int = 0
+) -> Iterator[Tokens]:
+    """Row groups, of one bucket if given, that reach the sentence `first`. Each word's tokens come
+    in the order of the corpus."""
     for path in shards:
         with pq.ParquetFile(path, pre_buffer=False) as file:
             for group in range(file.num_row_groups):
-                if bucket not in (None, file.metadata.row_group(group).column(0).statistics.min):
+                ranges = [file.metadata.row_group(group).column(n).statistics for n in (0, 2)]
+                if bucket not in (None, ranges[0].min) or ranges[1].max < first:
                     continue
                 table = file.read_row_group(group, use_threads=False).combine_chunks()
                 column = table["vector"].chunk(0)
@@ -95,3 +99,14 @@ def read_tokens(shards: Iterable[Path], bucket: int | None = None) -> Iterator[T
                 vectors = np.frombuffer(column.buffers()[1], np.float16, len(column) * width)
                 word, sentence, position = (table[name].to_numpy() for name in _COLUMNS[1:])
                 yield Tokens(word, sentence, position, vectors.reshape(-1, width))
+
+
+def read_vectors(shards: Sequence[Path], pieces: Ragged, first: int) -> np.ndarray:
+    """[N, d] the vectors of `pieces`, which are the split's sentences from `first` on."""
+    vectors = np.empty((len(pieces.ids), shard_width(shards[0])), np.float16)
+    for tokens in read_tokens(shards, first=first):
+        own = tokens.sentence >= first
+        vectors[pieces.starts[tokens.sentence[own] - first] + tokens.position[own]] = (
+            tokens.vectors[own]
+        )
+    return vectors

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import xxhash
@@ -107,10 +108,10 @@ class BleuTable:
             longer = continues[at + 1]
             at, parent = at[longer] + 1, rows[longer]
 
-    def counts(self, pieces: Ragged) -> np.ndarray:
-        """[ORDER, N] the corpus count of the n-gram that ends at each token."""
-        counts = np.zeros((ORDER, len(pieces.ids)), np.int64)
-        for n, (at, rows, _) in enumerate(self.lookup(pieces)):
+    def counts(self, pieces: Ragged, order: int = ORDER) -> np.ndarray:
+        """[order, N] the corpus count of the n-gram that ends at each token."""
+        counts = np.zeros((order, len(pieces.ids)), np.int64)
+        for n, (at, rows, _) in enumerate(islice(self.lookup(pieces), order)):
             counts[n, at] = self.totals[n][rows]
         return counts
 

@@ -22,16 +22,20 @@ from bertgrams.storage import (
     write_json,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 PARTS = {
     "centroids": "safetensors",
     "bleu": "safetensors",
     "calibration": "safetensors",
+    "likeness": "safetensors",
+    "own_side": "safetensors",
+    "passages": "parquet",
     "examples": "parquet",
     "real": "parquet",
 }
-OPTIONAL_PARTS = ("examples", "real")  # corpus sentences, which scoring does not need
+SENTENCE_PARTS = ("examples", "real", "passages")
+OPTIONAL_PARTS = (*SENTENCE_PARTS, "own_side")  # scoring does not need them
 _PART_FILE = re.compile(
     rf"\.?({'|'.join(PARTS)})-[0-9a-f]{{16}}\.(safetensors|parquet)(\.partial)?"
 )
@@ -51,9 +55,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         version, stated = manifest["bertgrams_index"], manifest.pop("checksum")
     except (ValueError, KeyError, TypeError, RecursionError):
         raise BertgramsError(f"{path} is damaged, or is not the manifest of an index") from None
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise BertgramsError(
-            f"{path} has format version {version}, and this release reads {FORMAT_VERSION}: "
+            f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}: "
             "upgrade bertgrams"
         )
     if stated != fingerprint(manifest):
@@ -72,8 +76,8 @@ def index_fingerprint(folder: Path) -> str | None:
 def open_parts(folder: Path, manifest: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """The mapped bytes of each part, after checking all of them."""
     parts = {}
-    for part in PARTS:
-        digest = manifest["files"].get(part)
+    for part in (part for part in PARTS if part in manifest["files"]):
+        digest = manifest["files"][part]
         path = part_file(folder, part, digest)
         if not path.is_file() and part in OPTIONAL_PARTS:
             continue

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from bertgrams.errors import BertgramsError
-from bertgrams.policy.gru import Policy, Stepper, draw
+from bertgrams.hardware import draw
+from bertgrams.policy.gru import Policy, Stepper
 from bertgrams.text.ragged import Ragged
 
 ROWS_PER_BATCH = {"cpu": 256, "cuda": 4096}

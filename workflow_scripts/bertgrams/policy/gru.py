@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bertgrams.hardware import draw
 from bertgrams.policy.recurrence import PackedGRU, gru_step
 from bertgrams.text.ragged import Ragged
 
@@ -36,13 +37,6 @@ class Choices:
     def divergence(self, other: "Choices") -> Tensor:
         """[N] KL(self ‖ other) at each position."""
         return self._expectation(self.common - other.common, self.rare - other.rare)
-
-
-def draw(probabilities: Tensor, generator: torch.Generator) -> Tensor:
-    """One column from each row. `torch.multinomial` draws a random number for every cell."""
-    running = probabilities.cumsum(1)
-    point = 1 - torch.rand(len(running), 1, generator=generator, device=running.device)
-    return torch.searchsorted(running, point * running[:, -1:]).squeeze(1)
 
 
 class Policy(nn.Module):

@@ -1,6 +1,6 @@
 """The paper's recipes and `anchored`, as settings of the one REINFORCE loop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bertgrams.settings import Anchored, Reinforcing
 
@@ -30,8 +30,8 @@ class Recipe:
     @classmethod
     def paper(cls, settings: Reinforcing, bertgram_weight: float) -> "Recipe":
         """BLEU has the weight that BERT-grams leave."""
-        weights = {"bertgram_weight": bertgram_weight, "bleu_weight": 1 - bertgram_weight}
-        return cls(**settings.model_dump() | weights)
+        recipe = cls(**dict(settings))
+        return replace(recipe, bertgram_weight=bertgram_weight, bleu_weight=1 - bertgram_weight)
 
     @classmethod
     def anchored(cls, settings: Anchored) -> "Recipe":

@@ -14,8 +14,8 @@ GENERIC_PENALTY = 0.5
 
 
 def typicalities(scorer: Scorer, sentences: Ragged) -> np.ndarray:
-    each = Ragged(np.arange(len(sentences)), np.ones(len(sentences), np.int64))
-    return scorer.typicality.of_texts(scorer.measure_pieces(sentences).surprise, sentences, each)
+    each = Ragged.groups(np.ones(len(sentences), np.int64))
+    return scorer.measurer.of_texts(scorer.measure_pieces(sentences), sentences, each)["typicality"]
 
 
 def mutual_information(policy: Policy, prompt_length: int, sentences: Ragged) -> np.ndarray:

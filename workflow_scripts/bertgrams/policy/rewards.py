@@ -59,7 +59,7 @@ class Rewards:
         if self.scorer and (
             weights.bertgram_weight or weights.typicality_weight or weights.coverage_weight
         ):
-            grams, kernel, surprise = self.scorer.measure_pieces(samples)
+            grams, kernel, surprise, _ = self.scorer.measure_pieces(samples)
             record |= {"bertgram": samples.means(kernel).mean(), "surprise": surprise.mean()}
             rewards += weights.bertgram_weight * kernel / samples.lengths[samples.sentence]
             nearby -= weights.typicality_weight * np.minimum(surprise, MAX_SURPRISE)

@@ -15,8 +15,9 @@ DOCUMENT_COLUMNS = ("document", "document_id", "doc_id", "doc", "book")
 
 class Record(NamedTuple):
     text: str
-    document: str = ""
+    document: str = ""  # where the file or a column says so
     blank_line: bool = False  # of a plain text file, where it may be only spacing
+    source: str = ""
 
 
 def choose_columns(
@@ -46,4 +47,6 @@ def choose_columns(
 def checked_record(path: Path, place: str, text: Any, document: Any) -> Record:
     if not isinstance(text, str | None):
         raise BertgramsError(f"{path}: {place}: the text is a {type(text).__name__}, not a string")
-    return Record(text or "", str(path) if document is None else f"{path.parent}:{document}")
+    return Record(
+        text or "", "" if document is None else f"{path.parent}:{document}", source=str(path)
+    )

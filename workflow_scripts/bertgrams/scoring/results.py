@@ -16,6 +16,8 @@ class TokenScore(NamedTuple):
     typicality: float
     unseen: bool  # the corpus never had this word piece
     bertgram: int  # the nearest centroid's row in the index; -1 if unseen
+    fluency: float
+    likeness: float | None  # None with an index of format 1
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class TextScore:
     bleu: float
     typicality: float
     tokens: list[TokenScore]
+    fluency: float
+    likeness: float | None
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"tokens": [token._asdict() for token in self.tokens]}
@@ -35,7 +39,8 @@ class TokenMeasures(NamedTuple):
 
     bertgram: np.ndarray
     reward: np.ndarray  # the kernel of equation 11, at the nearest centroid
-    surprise: np.ndarray
+    surprise: np.ndarray  # behind fluency; higher is worse
+    unlikeness: np.ndarray  # behind likeness; higher is worse
 
 
 @dataclass(frozen=True)

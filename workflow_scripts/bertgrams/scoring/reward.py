@@ -16,7 +16,7 @@ from bertgrams.scoring.guarded import guarded_reward
 from bertgrams.scoring.scorer import Scorer
 from bertgrams.text.batches import checked_texts, text_batches
 
-KINDS = ("guarded", "typicality", "reward", "bleu")
+KINDS = ("guarded", "typicality", "fluency", "likeness", "reward", "bleu")
 
 
 class _Desk:
@@ -38,9 +38,11 @@ class _Desk:
         rows = []
         for batch in text_batches(texts):
             measured = self.scorer.measure(batch)
-            guarded = guarded_reward(batch, measured, self.scorer.typicality.median_length)
+            guarded = guarded_reward(batch, measured, self.scorer.measurer.fluency.median_length)
             columns = self.scorer.summarise(measured) | {"guarded": guarded}
-            rows += [{kind: float(columns[kind][n]) for kind in KINDS} for n in range(len(batch))]
+            rows += [
+                {kind: float(own[n]) for kind, own in columns.items()} for n in range(len(batch))
+            ]
         return rows
 
     def score(self, texts: list[str]) -> list[dict[str, float]]:
@@ -85,6 +87,10 @@ class Reward:
         self.index = os.path.abspath(Path(self.index).expanduser())
         # Read now, so that a wrong path fails before training, and a refitted index is reloaded.
         manifest = read_manifest(Path(self.index))
+        if self.kind == "likeness" and "likeness" not in manifest["files"]:
+            raise BertgramsError(
+                f"{self.index} is of format 1, which has no likeness: fit it again"
+            )
         if self.encoder:
             self.encoder = describe_model(os.fspath(self.encoder))["name"]
         else:

@@ -15,11 +15,9 @@ from bertgrams.encoder.model import Encoder
 from bertgrams.encoder.probe import check_probe
 from bertgrams.encoder.spec import EncoderSpec
 from bertgrams.hub import describe_model
-from bertgrams.index.matching import kernel, match
-from bertgrams.index.misfit import Misfit
 from bertgrams.index.parts import Index
-from bertgrams.index.typicality import Typicality
 from bertgrams.scoring.explanation import Evidence, find_evidence
+from bertgrams.scoring.measuring import Measurer
 from bertgrams.scoring.results import Measured, TextScore, TokenMeasures, TokenScore
 from bertgrams.text.batches import text_batches, tokenise
 from bertgrams.text.ragged import Ragged, budgeted
@@ -34,8 +32,7 @@ class Scorer:
         check_probe(encoder, index.calibration)
         self.index, self.encoder, self.tokenizer = index, encoder, encoder.tokenizer
         self.language: str = index.manifest["corpus"]["language"]
-        self.misfit = Misfit(index.calibration, encoder)
-        self.typicality = Typicality(index.calibration)
+        self.measurer = Measurer(index, encoder)
 
     @classmethod
     def fit(
@@ -46,12 +43,14 @@ class Scorer:
         k: int | None = None,
         gamma: float | str | None = None,
         encoder: str | os.PathLike[str] | None = None,
+        against: Iterable[str] | None = None,
         **settings: Any,
     ) -> "Scorer":
         """Fit on sentences, paragraphs or documents, as `bertgrams fit` does.
 
-        Without `held_out`, part of `texts` is set aside for calibration. Other keywords are
-        sections of `config.yaml`, such as `sample={"max_sentences": 50_000}` or `device="cpu"`.
+        Without `held_out`, the scores are calibrated on `texts`. `against` is other text, for
+        `likeness` to contrast them with. Other keywords are sections of `config.yaml`,
+        such as `sample={"max_sentences": 50_000}` or `device="cpu"`.
         """
         from bertgrams.fitting.in_process import fit_index
         from bertgrams.settings import fit_overlay, load_settings
@@ -60,7 +59,7 @@ class Scorer:
         chosen = load_settings(read_preset("fit"), settings, fit_overlay(encoder, layer, k, gamma))
         folder = Path(tempfile.mkdtemp(prefix="bertgrams-"))
         try:
-            model = fit_index(texts, held_out, chosen, folder)
+            model = fit_index(texts, held_out, against, chosen, folder)
             scorer = cls(Index(folder), model)
         except BaseException:
             shutil.rmtree(folder)
@@ -106,45 +105,50 @@ class Scorer:
         )
 
     def measure(self, texts: Sequence[str]) -> Measured:
-        pieces, sentences, spans = tokenise(texts, self.tokenizer, self.language)
+        rules = self.index.manifest["normalisation"]
+        pieces, sentences, spans = tokenise(texts, self.tokenizer, self.language, rules)
         return Measured(pieces, sentences, spans, self.measure_pieces(pieces))
 
     def measure_pieces(self, pieces: Ragged) -> TokenMeasures:
         """Measure sentences that are already word pieces. Repeated ones are encoded once."""
         if len(pieces) <= 1 and len(pieces.ids) <= TOKENS_PER_STEP:
-            return self._measure(pieces)
+            return self.measurer.measure(pieces)
         distinct, rows = pieces.distinct()
-        windows, _ = distinct.windows(self.encoder.window)
-        steps = budgeted(windows.lengths, TOKENS_PER_STEP)
-        parts = [self._measure(windows[step]) for step in steps] or [self._measure(windows)]
-        tokens = distinct.tokens_of(rows)
-        return TokenMeasures(*(np.concatenate(c)[tokens] for c in zip(*parts, strict=True)))
-
-    def _measure(self, pieces: Ragged) -> TokenMeasures:
-        matches = match(self.encoder, self.index.centroids, pieces)
-        rows, signals = matches.rows.cpu().numpy(), self.misfit.signals(matches)
-        reward = kernel(np.where(rows >= 0, signals[:, 0] ** 2, np.inf), self.index.gamma)
-        misfit = self.misfit.combine(signals, pieces.ids)
-        return TokenMeasures(rows, reward, self.typicality.surprise(misfit, rows >= 0))
+        parts, _ = distinct.windows(TOKENS_PER_STEP)
+        steps = [*budgeted(parts.lengths, TOKENS_PER_STEP)] or [slice(0)]
+        found, tokens = (
+            [self.measurer.measure(parts[step]) for step in steps],
+            distinct.tokens_of(rows),
+        )
+        return TokenMeasures(*(np.concatenate(c)[tokens] for c in zip(*found, strict=True)))
 
     def summarise(self, measured: Measured) -> dict[str, np.ndarray]:
-        """Each text's reward, BLEU and typicality. Sentences weigh as much as they have tokens."""
+        """Each text's scores. Sentences weigh as much as they have tokens."""
         pieces, texts, tokens = measured.pieces, measured.by_text, measured.tokens
         return {
             "reward": texts.means(tokens.reward),
             "bleu": texts.means(self.index.bleu.score(pieces)[pieces.sentence]),
-            "typicality": self.typicality.of_texts(tokens.surprise, pieces, measured.sentences),
-        }
+        } | self.measurer.of_texts(tokens, pieces, measured.sentences)
 
     def _results(self, texts: Sequence[str], measured: Measured) -> Iterator[TextScore]:
-        rows, reward, surprise = measured.tokens
-        columns = (*measured.spans.T, reward, self.typicality.of_tokens(surprise), rows < 0, rows)
+        rows, reward, *_ = measured.tokens
+        each = {"likeness": np.full(len(rows), None)} | self.measurer.of_tokens(measured.tokens)
+        columns = (
+            *measured.spans.T,
+            reward,
+            each["typicality"],
+            rows < 0,
+            rows,
+            each["fluency"],
+            each["likeness"],
+        )
         tokens = list(zip(*(column.tolist() for column in columns), strict=True))
-        sizes, scores = measured.by_text, self.summarise(measured).values()
-        for text, start, length, *values in zip(
-            texts,
-            *(column.tolist() for column in (sizes.starts, sizes.lengths, *scores)),
-            strict=True,
+        scores = {"likeness": np.full(len(texts), None)} | self.summarise(measured)
+        sizes, values = measured.by_text, {name: own.tolist() for name, own in scores.items()}
+        for n, (text, start, length) in enumerate(
+            zip(texts, sizes.starts.tolist(), sizes.lengths.tolist(), strict=True)
         ):
             own = [TokenScore(text[t[0] : t[1]], *t) for t in tokens[start : start + length]]
-            yield TextScore(text, values[0], values[1], values[2], own)
+            yield TextScore(
+                text, tokens=own, **{name: column[n] for name, column in values.items()}
+            )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bertgrams.errors import BertgramsError
+from bertgrams.text.normalise import NORMALISATION_VERSION
 from bertgrams.text.pieces import PieceTokenizer
 from bertgrams.text.ragged import Ragged
 from bertgrams.text.sentences import split_sentences
@@ -42,10 +43,13 @@ def text_batches(texts: Any) -> Iterator[list[str]]:
 
 
 def tokenise(
-    texts: Sequence[str], tokenizer: PieceTokenizer, language: str
+    texts: Sequence[str],
+    tokenizer: PieceTokenizer,
+    language: str,
+    normalisation: int = NORMALISATION_VERSION,
 ) -> tuple[Ragged, Ragged, np.ndarray]:
     """The pieces of each sentence, the sentences of each text, and [N, 2] character spans."""
-    split = [split_sentences(text, language) for text in texts]
+    split = [split_sentences(text, language, normalisation) for text in texts]
     sentences = list(chain.from_iterable(split))
     encodings = tokenizer.encodings([sentence.text for sentence in sentences])
     pieces = Ragged.of([encoding.ids for encoding in encodings])
@@ -55,4 +59,4 @@ def tokenise(
         if sentence.start or sentence.paragraph_start or sentence.paragraph.origin is not None:
             spans[start : start + length] = sentence.original_spans(spans[start : start + length])
     counts = np.array([len(found) for found in split], np.int64)
-    return pieces, Ragged(np.arange(len(sentences)), counts), spans
+    return pieces, Ragged.groups(counts), spans

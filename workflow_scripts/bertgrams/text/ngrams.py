@@ -21,3 +21,14 @@ def repeated(samples: Ragged, n: int) -> np.ndarray:
     found = np.zeros(len(samples.ids), bool)
     found[np.delete(ends, first)] = True
     return found
+
+
+def own_counts(samples: Ragged, n: int) -> np.ndarray:
+    """[N] how often the n-gram that ends at each token occurs in its own sample."""
+    ends, codes = ngram_codes(samples, n)
+    _, kind, uses = np.unique(
+        codes << 32 | samples.sentence[ends], return_inverse=True, return_counts=True
+    )
+    counts = np.zeros(len(samples.ids), np.int64)
+    counts[ends] = uses[kind]
+    return counts

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
-NORMALISATION_VERSION = 1  # stored in each index; raise it whenever a rule changes
+NORMALISATION_VERSION = 2  # stored in each index, which goes on using the rules that it had
 Replacement = str | Callable[[re.Match[str]], str]
 
 _SAME_LENGTH = str.maketrans(
@@ -18,6 +18,7 @@ _SAME_LENGTH = str.maketrans(
     | {"―": "—"}
 )
 _CLUSTER = regex.compile(r"(?=.?[^\x00-\x7f])\X")
+_LIGATURE = re.compile("[\ufb00-\ufb06\u0132\u0133\u017f]")  # and the long s; from version 2
 
 # In order. Each is (a substring that must be present, or ""; the pattern; its replacement).
 _RULES: list[tuple[str, re.Pattern[str], Replacement]] = [
@@ -97,12 +98,14 @@ def _align(old: str, new: str, origin: np.ndarray) -> np.ndarray:
     return origin[kept]
 
 
-def normalise(text: str) -> Normalised:
+def normalise(text: str, version: int = NORMALISATION_VERSION) -> Normalised:
     result = Normalised(text if text.isascii() else text.translate(_SAME_LENGTH))
     if not _MAY_CHANGE.search(result.text):
         return result
     if not unicodedata.is_normalized("NFC", result.text):
         result.replace(_CLUSTER, lambda match: unicodedata.normalize("NFC", match[0]))
+    if version > 1:
+        result.replace(_LIGATURE, lambda match: unicodedata.normalize("NFKC", match[0]))
     for trigger, pattern, replacement in _RULES:
         if trigger in result.text:
             result.replace(pattern, replacement)

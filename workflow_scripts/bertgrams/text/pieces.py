@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from tokenizers import Encoding, Tokenizer
 
 from bertgrams.text.normalise import normalise
@@ -52,6 +53,21 @@ class PieceTokenizer:
 
     def save(self, path: Path) -> None:
         self.backend.save(str(path), pretty=False)
+
+    def blind_spots(self) -> list[str]:
+        """What the encoder cannot see in a text."""
+        alike = {"case": ("A", "a"), "accents": ("é", "e"), "rare characters": ("🦔", "🦑")}
+        return [name for name, pair in alike.items() if len(self.encode(pair).distinct()[0]) == 1]
+
+    def general_frequencies(self) -> np.ndarray:
+        """[V] each piece's share of text in general, by Zipf's law: a vocabulary lists its pieces
+        from the commonest down, though it may begin with placeholders and an alphabet."""
+        pieces = [self.backend.id_to_token(n) or "[]" for n in range(self.size)]
+        placeholder = np.array([bool(re.fullmatch(r"\[.*\]|<.+>", piece)) for piece in pieces])
+        letter = np.array([len(piece.removeprefix("##")) == 1 for piece in pieces])
+        ranks = np.where(letter, np.cumsum(~placeholder), np.cumsum(~placeholder & ~letter))
+        weights = 1 / (np.where(placeholder, self.size, ranks) + 10)
+        return (weights / weights.sum()).astype(np.float32)
 
     def encodings(self, sentences: Sequence[str]) -> list[Encoding]:
         """With character offsets, which count the `lead` before each sentence."""

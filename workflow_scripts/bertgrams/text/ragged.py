@@ -42,6 +42,17 @@ class Ragged:
         lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
         return cls(np.fromiter(chain.from_iterable(sentences), np.int32), lengths)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        return cls(
+            np.concatenate([p.ids for p in parts]), np.concatenate([p.lengths for p in parts])
+        )
+
+    @classmethod
+    def groups(cls, sizes: np.ndarray) -> "Ragged":
+        """Consecutive rows of something else, in groups of these sizes."""
+        return cls(np.arange(sizes.sum()), sizes)
+
     def __len__(self) -> int:
         return len(self.lengths)
 

@@ -10,7 +10,7 @@ import sentencex
 
 from bertgrams.errors import BertgramsError
 from bertgrams.text.layout import paragraphs
-from bertgrams.text.normalise import Normalised, normalise
+from bertgrams.text.normalise import NORMALISATION_VERSION, Normalised, normalise
 
 MAX_TEXT_CHARACTERS = 10_000_000
 _QUOTE = re.compile(r""""|(?<!\w)'|'(?!\w)""")
@@ -51,7 +51,9 @@ def _sentence_starts(text: str, language: str) -> Iterator[int]:
             yield word
 
 
-def split_sentences(text: str, language: str = "en") -> list[Sentence]:
+def split_sentences(
+    text: str, language: str = "en", normalisation: int = NORMALISATION_VERSION
+) -> list[Sentence]:
     if len(text) > MAX_TEXT_CHARACTERS:
         raise BertgramsError(f"a text has {len(text):,} characters; the limit is 10,000,000")
     if not text.isascii():  # half of an emoji, as from text that was cut in UTF-16
@@ -59,7 +61,7 @@ def split_sentences(text: str, language: str = "en") -> list[Sentence]:
     several_lines = "\n" in text or "\r" in text
     sentences, offset = [], 0
     for raw in paragraphs(io.StringIO(text, newline="")) if several_lines else [text]:
-        paragraph = normalise(raw.rstrip())
+        paragraph = normalise(raw.rstrip(), normalisation)
         starts = [0]
         if _INNER_STOP.search(paragraph.text[:1000]) or len(paragraph.text) > 1000:
             starts += _sentence_starts(paragraph.text, language)

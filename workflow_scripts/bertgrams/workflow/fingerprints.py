@@ -1,14 +1,13 @@
-"""Fingerprints of the code and the data that a stage depends on, by content."""
+"""Fingerprints of the code that a stage depends on, by content."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from bertgrams.shipped import PACKAGE
 from bertgrams.storage import checksum, fingerprint
 
-MAX_BYTES_HASHED = 256 << 20
 # These cannot change a result: settings are tracked by value, and the rest only report or launch.
 _UNTRACKED = {"settings", "shipped", "progress", "errors", "locking", "workflow/job"}
 
@@ -82,21 +81,3 @@ def code_files(script: Path) -> set[Path]:
 @cache
 def code_fingerprint(script: Path) -> str:
     return fingerprint(sorted(map(_digest, code_files(script))))
-
-
-def data_fingerprint(files: Iterable[Path]) -> str:
-    """By content; by size and time where there is too much to read at every start."""
-    stats = [(file, file.stat()) for file in files]
-    if sum(stat.st_size for _, stat in stats) <= MAX_BYTES_HASHED:
-        return fingerprint([(file.suffixes, checksum(file)) for file, _ in stats])
-    return fingerprint([(file.name, stat.st_size, stat.st_mtime_ns) for file, stat in stats])
-
-
-def model_fingerprint(name: str) -> str:
-    """A model in a folder can change under the same name; one from the hub is pinned."""
-    folder = Path(name).expanduser()
-    return (
-        data_fingerprint(sorted(f for f in folder.glob("*") if f.is_file()))
-        if folder.is_dir()
-        else ""
-    )

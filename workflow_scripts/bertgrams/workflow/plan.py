@@ -10,8 +10,7 @@ from typing import Any
 
 from bertgrams.readers.locations import corpus_files, estimate_tokens, is_austen, is_downloaded
 from bertgrams.settings import Paths, Settings
-from bertgrams.storage import read_json
-from bertgrams.workflow.fingerprints import data_fingerprint
+from bertgrams.storage import data_fingerprint, read_json
 
 MEAN_PIECES = 30  # of a sentence, where no window says less
 AUSTEN_TOKENS = 1_000_000
@@ -29,13 +28,17 @@ def shown_settings(settings: Settings) -> dict[str, Any]:
     for section, key in (
         (values, "corpus"),
         (values, "held_out"),
+        (values, "against"),
         (values["long_range"], "corpus"),
     ):
         section[key] = section[key] and label(section[key])
-    for section, key in ((values["encoder"], "name"), (values["evaluation"], "judge")):
-        section[key] = (
-            label(section[key]) if Path(section[key]).expanduser().is_dir() else section[key]
-        )
+    for section, key in (
+        (values["encoder"], "name"),
+        (values["evaluation"], "judge"),
+        (values["background"], "writer"),
+    ):
+        if section[key] and Path(section[key]).expanduser().is_dir():
+            section[key] = label(section[key])
     return values
 
 
@@ -114,7 +117,7 @@ class Corpus:
 def plan_sources(
     settings: Settings, imported: bool, listing: Callable[[str], str]
 ) -> dict[str, Source]:
-    """`corpus`, `held_out`, which may have no files, and `long_range` for Figure 2."""
+    """`corpus`; `held_out` and `against`, perhaps empty; and `long_range` for Figure 2."""
 
     def source(name: str, given: Paths | None) -> Source:
         return Source(name, [given] if isinstance(given, str) else given or [], imported, listing)
@@ -123,6 +126,7 @@ def plan_sources(
     return {
         "corpus": corpus,
         "held_out": source("held_out", settings.held_out),
+        "against": source("against", settings.against),
         "long_range": source("long_range", pairs) if pairs else corpus,
     }
 
