@@ -9,6 +9,7 @@ device: auto  # cpu or cuda; on a cluster, `cuda` is what makes jobs ask for a G
 precision: auto  # bf16 where the hardware has it, else fp32
 
 reading:
+  format: auto  # by the file's name; or text, markdown, csv, jsonl or parquet
   encoding: utf-8
   column: null  # of CSV, JSON Lines or Parquet; null looks for `text`, `sentence` and the like
   document_column: null  # keeps documents whole across splits; null looks for `book`, `document`...

@@ -45,7 +45,9 @@ def texts(bench: Bench) -> None:
 def commands(bench: Bench) -> None:
     index, samples = bench.index("large"), bench.folder / "samples.txt"
     megabytes = sum(path.stat().st_size for path in index.iterdir()) / 1e6
-    bench.record("open the index", bench.seconds(lambda: Index(index)), note=f"{megabytes:.0f} MB")
+    bench.record(
+        "open the index", bench.seconds(lambda: Index.open(index)), note=f"{megabytes:.0f} MB"
+    )
     write_lines(samples, bench.fresh(600))
     for name, arguments in {
         "`--help`": ["--help"],

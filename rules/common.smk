@@ -10,6 +10,7 @@ from bertgrams import BertgramsError
 from bertgrams.hub import model_fingerprint
 from bertgrams.locking import claim_folder
 from bertgrams.settings import load_settings
+from bertgrams.storage import data_fingerprint
 from bertgrams.workflow.plan import label, plan_corpora, plan_sources, shown_settings
 from bertgrams.workflow.rules import RUN_STAGE, Stages, forget_replaced_index, usable_cores
 from snakemake.exceptions import WorkflowError

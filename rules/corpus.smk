@@ -15,7 +15,7 @@ checkpoint fetch_corpus:
         **stage(
             "fetch_corpus",
             locations=lambda w: SOURCES[w.source].locations,
-            content=lambda w: SOURCES[w.source].local_fingerprint(),
+            content=lambda w: data_fingerprint(SOURCES[w.source].local_files()),
         ),
     shell:
         RUN_STAGE

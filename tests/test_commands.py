@@ -22,9 +22,10 @@ def test_help_imports_nothing_slow():
 
 def test_score_from_a_pipe_equals_python(index):
     texts = ["She opened the door.", "", HOSTILE, "Zoë."]
-    lines = command("score", index, input="\n".join(texts) + "\n\n").stdout.splitlines()
+    lines = command("score", index, input="\n".join(texts) + "\n").stdout.splitlines()
     assert [*map(json.loads, lines)] == [
-        result.to_dict() for result in Scorer.load(index).score(texts)
+        result.to_dict() | {"source": "-", "row": row, "fields": {}}
+        for row, result in enumerate(Scorer.load(index).score(texts), 1)
     ]
 
 
@@ -48,7 +49,7 @@ def test_a_mistyped_path_is_never_scored(cli, index, name):
 
 
 def test_info_warns_about_sharing(cli, index, tmp_path):
-    assert "Whole sentences are in" in cli("info", index)
+    assert "`bertgrams export`" in cli("info", index)
     assert json.loads(cli("info", index, "--json"))["k"] == 8
     assert "not an index" in cli("info", tmp_path, fails=True)
 
@@ -113,6 +114,7 @@ def test_fit_never_takes_over_a_users_folder(cli, tmp_path, taken):
 def test_a_fit_that_snakemake_itself_stops_gives_the_cause(cli, tmp_path, encoder_folder):
     (tmp_path / "a.txt").write_text("\n".join(sentences(60)))
     lock(tmp_path / "out.work" / LOCK_FILE).close()
+    (tmp_path / "out.work/settings.json").touch()
     with lock(tmp_path / "out.work/results" / LOCK_FILE):
         arguments = "fit", tmp_path / "a.txt", "-o", tmp_path / "out", "--encoder", encoder_folder
         assert "another run" in cli(*arguments, fails=True)

@@ -106,7 +106,7 @@ def test_a_changed_encoder_or_tokenizer_is_refused(index, encoder_folder, tmp_pa
         Scorer.load(index, encoder=tokenizer.parent)
 
 
-@pytest.mark.parametrize("writes", range(9))
+@pytest.mark.parametrize("writes", range(10))
 def test_a_disk_that_fills_at_any_file_leaves_the_old_index(
     copy, encoder_folder, monkeypatch, writes
 ):

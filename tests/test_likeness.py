@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 from nltk import ngrams
-from safetensors.numpy import load_file
 from safetensors.torch import load_file as load_tensors
 from safetensors.torch import save_file
 from sklearn.metrics import roc_auc_score
@@ -25,6 +24,7 @@ from bertgrams.index.likeness import Likeness, corpus_signals
 from bertgrams.readers.records import Record
 from bertgrams.settings import load_settings
 from bertgrams.shipped import read_preset
+from bertgrams.storage import map_arrays
 from bertgrams.text.normalise import normalise
 from bertgrams.text.ragged import Ragged
 
@@ -65,7 +65,7 @@ def test_another_background_goes_in_without_the_corpus(encoder_folder):
     first, second = (
         fit(OURS[:200], k=4, encoder=encoder_folder, against=THEIRS[n:][:99]) for n in (0, 99)
     )
-    own = load_file(next(first.index.folder.glob("own_side-*")))
+    own = map_arrays(first.index.parts["own_side"])
     swapped = contrast(own, measure_background(first.encoder, map(Record, THEIRS[99:198]), "en"))
     assert swapped.keys() == second.index.likeness.keys()
     for name, array in swapped.items():
@@ -74,7 +74,7 @@ def test_another_background_goes_in_without_the_corpus(encoder_folder):
 
 def test_a_sentences_own_pull_on_the_direction_is_taken_out(encoder_folder):
     scorer = fit(OURS[:80], k=4, encoder=encoder_folder, against=THEIRS[:99])
-    own = load_file(next(scorer.index.folder.glob("own_side-*")))
+    own = map_arrays(scorer.index.parts["own_side"])
     background = measure_background(scorer.encoder, map(Record, THEIRS[:99]), "en")
     rest = {name: own[name][1:] for name in ("trained_vectors", "trained_folds")}
     exact = contrast(own | rest, background)["direction"] - scorer.index.likeness["direction"]

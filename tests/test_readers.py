@@ -79,7 +79,7 @@ def test_hub_data_set(tmp_path, monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
     assert read("hf://datasets/owner/name/train-*") == TEXTS
-    assert asked == [("owner/name", "dataset", "train-*")]
+    assert asked == [("owner/name", "dataset", ["train-*", "train-*/*"])]
 
 
 @pytest.mark.parametrize(

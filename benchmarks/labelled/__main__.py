@@ -38,7 +38,9 @@ add("folder", type=Path)
 add("--split", choices=["dev", "test"], default="dev", help="tune on dev, the default")
 add("--families", nargs="+", choices=list(RIVALS), default=list(RIVALS))
 add("--tasks", default="", help="only those whose name matches this pattern")
-add("--only", nargs="*", help="run only these: `ours`, or a rival's name; report on all")
+add(
+    "--only", nargs="*", help="run only these: `ours`, `exported`, or a rival's name; report on all"
+)
 add("--settings", type=yaml.safe_load, default={}, help="for `Scorer.fit`, such as '{k: 10}'")
 add("--fit", type=int, default=MAX_FIT, help="fit on fewer texts")
 add("--earlier", type=Path, help=f"a checkout of release {EARLIER}, to run beside this one")
@@ -59,8 +61,11 @@ version = [code_fingerprint(PACKAGE / "scoring/scorer.py"), read_defaults(), rea
 name = f"ours {fingerprint([version, args.settings])}"  # so that any change is run afresh
 
 for group in groups:
+    saved = runs.run_path(args.folder, name, group[0]).with_suffix(".index")
     if args.only is None or "ours" in args.only:
-        runs.run(args.folder, name, ours.method(**args.settings), group, cache.clock)
+        runs.run(args.folder, name, ours.method("", saved, **args.settings), group, cache.clock)
+    if (args.only is None or "exported" in args.only) and saved.exists():
+        runs.run(args.folder, f"{name} exported", ours.exported(saved), group, cache.clock)
     for rival, method in RIVALS[group[0].family].items():
         suited = group[0].language == "en" or rival not in ENGLISH_ONLY
         if suited and (args.only is None or rival in args.only):
@@ -70,7 +75,12 @@ if args.earlier:
     work = pickle.dumps((args.folder, EARLIER, groups))
     subprocess.run([sys.executable, ours.__file__], input=work, env=os.environ | path, check=True)
 
-names = [name, EARLIER, *dict.fromkeys(rival for own in RIVALS.values() for rival in own)]
+names = [
+    name,
+    f"{name} exported",
+    EARLIER,
+    *dict.fromkeys(rival for own in RIVALS.values() for rival in own),
+]
 rows = by_task(args.folder, names, tasks)
 families = by_family(rows).round(4)
 rows.drop(columns="figures").round(4).to_csv(args.folder / f"{args.split}_tasks.csv", index=False)

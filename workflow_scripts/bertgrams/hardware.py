@@ -1,11 +1,15 @@
 """The device and number format to compute in, and the operations that are fastest in them."""
 
+import os
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from bertgrams.errors import BertgramsError
 from bertgrams.private_torch import cpu_has_bf16, gelu_in_place, prepacked_linear
+
+_IMPORTED_BY = os.getpid()
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -17,6 +21,17 @@ def choose_device(name: str = "auto") -> torch.device:
         return torch.device(name)
     except RuntimeError:
         raise BertgramsError(f"device must be auto, cpu or cuda, not '{name}'") from None
+
+
+def one_thread_if_forked() -> None:
+    """A fork that uses its parent's thread pool hangs, as under `datasets.map(num_proc=2)`."""
+    if os.getpid() != _IMPORTED_BY:
+        torch.set_num_threads(1)
+
+
+def available_device(name: str) -> str:
+    """For workers, which often see no GPU though their parent does."""
+    return "cpu" if name.startswith("cuda") and not torch.cuda.is_available() else name
 
 
 def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:

@@ -1,7 +1,9 @@
 """Finding a model's files: in a folder, in the cache, or on the Hugging Face hub."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
@@ -29,6 +31,7 @@ def model_folder(name: str, revision: str | None = None) -> Path:
     folder = Path(name).expanduser()
     if not folder.is_dir():
         from huggingface_hub import snapshot_download  # slow to import
+        from huggingface_hub.errors import GatedRepoError
 
         for offline in (True, False):
             try:
@@ -39,6 +42,11 @@ def model_folder(name: str, revision: str | None = None) -> Path:
                     ignore_patterns="*/*",
                     local_files_only=offline,
                 )
+            except GatedRepoError as error:
+                raise BertgramsError(
+                    f"model '{name}' is gated. Accept its terms at https://huggingface.co/{name}, "
+                    "and sign in with `hf auth login`."
+                ) from error
             except (OSError, ValueError) as error:
                 if offline:
                     continue
@@ -65,6 +73,23 @@ def model_folder(name: str, revision: str | None = None) -> Path:
         except SafetensorError as error:
             raise BertgramsError(f"{file} is damaged ({error}); download it again") from None
     return folder
+
+
+def load_tokenizer(folder: Path, **options: Any) -> Any:
+    """By transformers, which converts the older formats and is slow to import."""
+    only_sentencepiece = not any(folder.glob("tokenizer.json")) and not any(folder.glob("vocab.*"))
+    if only_sentencepiece and not all(map(_installed, ("sentencepiece", "google.protobuf"))):
+        raise BertgramsError(
+            f"{folder} has its tokenizer only as a SentencePiece model. Reading that needs "
+            "`pip install sentencepiece protobuf`."
+        )
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False, **options)
+
+
+def _installed(module: str) -> bool:
+    return bool(find_spec(module.partition(".")[0]) and find_spec(module))
 
 
 def describe_model(name: str) -> dict[str, str | None]:

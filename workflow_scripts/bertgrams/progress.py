@@ -9,6 +9,14 @@ from tqdm import tqdm
 
 log = logging.getLogger("bertgrams")
 SECONDS_BETWEEN_LINES = 10.0
+_SAID: set[object] = set()
+
+
+def say_once(choice: object, message: str, *values: object) -> None:
+    """Tell the user what a reader chose, the first time that it makes that choice."""
+    if choice not in _SAID:
+        _SAID.add(choice)
+        log.warning(message, *values)
 
 
 def show_log(label: str = "", file: Path | None = None) -> None:
@@ -18,6 +26,7 @@ def show_log(label: str = "", file: Path | None = None) -> None:
         log.handlers.append(logging.FileHandler(file, encoding="utf-8"))
     for handler in log.handlers:
         handler.setFormatter(logging.Formatter(label.replace("%", "%%") + "%(message)s"))
+    _SAID.clear()
     log.setLevel(logging.INFO)
     log.propagate = False
 

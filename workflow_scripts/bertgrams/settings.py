@@ -47,6 +47,7 @@ class Section(BaseModel):
 
 
 class Reading(Section):
+    format: Literal["auto", "text", "markdown", "csv", "jsonl", "parquet"]
     encoding: str
     column: str | None
     document_column: str | None

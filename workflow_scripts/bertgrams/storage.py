@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 import xxhash
 
 MAX_BYTES_HASHED = 256 << 20
@@ -26,12 +27,18 @@ _DTYPES = {
 _DTYPE_CODES = {name: code for code, name in _DTYPES.items()}
 
 
+def partial_path(path: Path) -> Path:
+    return path.with_name(f".{path.name}.partial")
+
+
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def atomic(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """Yield a path to write; it replaces `path` once it is complete and on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")  # a killed writer's is overwritten
+    partial = partial_path(path)
     try:
+        partial.unlink(missing_ok=True)  # a killed writer's
+        partial.touch(mode)
         yield partial
         with partial.open("rb") as file:
             os.fsync(file.fileno())
@@ -40,8 +47,8 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_json(path: Path, value: Any) -> None:
-    with atomic(path) as partial:
+def write_json(path: Path, value: Any, mode: int = 0o666) -> None:
+    with atomic(path, mode) as partial:
         partial.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", "utf-8")
 
 
@@ -104,6 +111,12 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray | StreamedArray]) -
         for _, array in ordered:
             for block in array.blocks if isinstance(array, StreamedArray) else [array]:
                 file.write(np.ascontiguousarray(block).data)
+
+
+def array_bytes(arrays: Arrays) -> np.ndarray:
+    """The same file, in memory."""
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    return np.frombuffer(safetensors.numpy.save(contiguous), np.uint8)
 
 
 def map_bytes(path: Path) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Writing tables and text files that are safe to open in a spreadsheet or a terminal."""
 
+import base64
 import csv
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -15,6 +17,19 @@ _CONTROL = re.compile("[\ud800-\udfff\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2
 def printable(text: str) -> str:
     """Without the control characters that would steer a terminal."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def json_value(value: Any) -> Any:
+    """Whatever a table held, as strict JSON: bytes in base 64, dates and the like as text."""
+    if isinstance(value, Mapping):
+        return {str(key): json_value(own) for key, own in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(json_value, value)]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return value if isinstance(value, str | int | None) else str(value)
 
 
 def _cell(value: Any) -> Any:

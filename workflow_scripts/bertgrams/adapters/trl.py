@@ -5,17 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bertgrams.scoring.reward import Reward
-
-
-def _text(message: Any, role: str | None) -> str:
-    """Of a string, or of a conversation's messages by one role, whose content may be in parts."""
-    if isinstance(message, str):
-        return message
-    contents = [turn.get("content") or "" for turn in message if turn.get("role", role) == role]
-    return "\n".join(
-        content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
-        for content in contents
-    )
+from bertgrams.text.chat import assistant_text
 
 
 class TRLReward:
@@ -36,7 +26,7 @@ class TRLReward:
     def __call__(
         self, prompts: Sequence[Any] = (), completions: Sequence[Any] = (), **_: Any
     ) -> list[float]:
-        texts = [_text(completion, "assistant") for completion in completions]
+        texts = [own if isinstance(own, str) else assistant_text(own) for own in completions]
         if self.with_prompt:  # an empty completion earns nothing, however good its prompt
             texts = [
                 prompt + text if isinstance(prompt, str) and text.strip() else text

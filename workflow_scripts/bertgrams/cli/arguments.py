@@ -30,6 +30,8 @@ def _reading(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reading files")
     group.add_argument("--column", help="the text's column in CSV, JSON Lines or Parquet")
     group.add_argument("--encoding", help=_default("reading.encoding"))
+    formats = ["auto", "text", "markdown", "csv", "jsonl", "parquet"]
+    group.add_argument("--input-format", choices=formats, help="default: by the file's name")
     group.add_argument("--layout", choices=["auto", "lines", "wrapped"], help="of plain text")
 
 
@@ -42,7 +44,6 @@ def _index(parser: ArgumentParser) -> None:
     parser.add_argument("index", type=Path, metavar="INDEX")
     parser.add_argument("--encoder", help="where the index's encoder is now, if it has moved")
     _hardware(parser)
-    _reading(parser)
 
 
 def _format(parser: ArgumentParser, piped: str) -> None:
@@ -82,6 +83,7 @@ def _fit(parser: ArgumentParser) -> None:
 
 def _score(parser: ArgumentParser) -> None:
     _index(parser)
+    _reading(parser)
     parser.add_argument("files", nargs="*", metavar="FILE", help="default: - (standard input)")
     parser.add_argument("--no-tokens", action="store_true", help="leave tokens out of JSON Lines")
     _format(parser, "jsonl")
@@ -89,12 +91,14 @@ def _score(parser: ArgumentParser) -> None:
 
 def _explain(parser: ArgumentParser) -> None:
     _index(parser)
+    _reading(parser)
     parser.add_argument("text", metavar="TEXT", help="the text itself, a file, or -")
     parser.add_argument("--html", type=Path, metavar="FILE", help="write a page instead")
 
 
 def _evaluate(parser: ArgumentParser) -> None:
     _index(parser)
+    _reading(parser)
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="one generator's samples in each")
     add("--real", metavar="FILE", help="real text to compare with; default: the index's own")
@@ -142,6 +146,11 @@ def _generate(parser: ArgumentParser) -> None:
     _hardware(parser)
 
 
+def _export(parser: ArgumentParser) -> None:
+    _index(parser)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT")
+
+
 def _info(parser: ArgumentParser) -> None:
     parser.add_argument("index", type=Path, metavar="INDEX")
     parser.add_argument("--json", action="store_true", help="print the manifest")
@@ -159,6 +168,7 @@ def parse(words: list[str]) -> Namespace:
         ("explain", _explain, "each token's score, and the corpus sentence behind it"),
         ("evaluate", _evaluate, "compare generators' samples with real text"),
         ("generate", _generate, "write sentences with a policy that the workflow trained"),
+        ("export", _export, "write a copy of an index that is fit to share"),
         ("info", _info, "check an index, and say what it holds"),
     ):
         declare(commands.add_parser(name, help=about, description=about))

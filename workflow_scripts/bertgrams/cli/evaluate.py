@@ -16,12 +16,19 @@ from bertgrams.tables import dump_csv, printable
 
 
 def _texts(location: str, args: Namespace, references: list[str] | None = None) -> list[str]:
-    records = list(open_records([location], args, final_blanks=True))
+    records = list(open_records([location], args))
     if references:  # then a blank line is an empty sample, and keeps the rest in line
         return [r.text for n, r in enumerate(records) if n < len(references) or not r.blank_line]
     if blanks := sum(record.blank_line for record in records):
         log.info("%s: skipped %d blank lines", location, blanks)
     return [record.text for record in records if not record.blank_line]
+
+
+def _references(args: Namespace) -> list[str]:
+    records = list(open_records([args.references], args))
+    while records and records[-1].blank_line:
+        records.pop()
+    return [record.text for record in records]
 
 
 def _show(rows: Sequence[dict[str, Any]]) -> None:
@@ -40,16 +47,14 @@ def _show(rows: Sequence[dict[str, Any]]) -> None:
 
 
 def main(args: Namespace) -> None:
-    references = args.references and [
-        record.text for record in open_records([args.references], args)
-    ]
+    references = args.references and _references(args)
     samples = {name: _texts(name, args, references) for name in args.files}
     real = args.real and _texts(args.real, args)
     scorer, settings = open_scorer(args), settings_of(args)
 
     from bertgrams.evaluation.comparison import evaluate  # after the paths are checked
 
-    judge = None if args.judge == "none" else args.judge or settings.evaluation.judge
+    judge = args.judge or settings.evaluation.judge
     rows = evaluate(
         scorer,
         samples,

@@ -1,5 +1,6 @@
 """`bertgrams explain`: each token's score and its evidence, in a terminal or a page."""
 
+import json
 import os
 import re
 import sys
@@ -12,13 +13,18 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from bertgrams.cli.options import open_records, open_scorer
+from bertgrams.cli.options import input_files, is_open_as, open_scorer, settings_of
 from bertgrams.errors import BertgramsError
+from bertgrams.index.folder import MANIFEST
 from bertgrams.pages import write_page
+from bertgrams.privacy import new_files_masked, privacy_mask
 from bertgrams.progress import log
+from bertgrams.readers.files import read_records
 from bertgrams.readers.locations import COMPRESSIONS, FORMATS, NOT_READ
+from bertgrams.readers.records import Record
 from bertgrams.scoring.results import TextScore, TokenScore
-from bertgrams.tables import printable
+from bertgrams.scoring.rows import score_records
+from bertgrams.tables import json_value, printable
 
 if TYPE_CHECKING:
     from bertgrams.scoring.explanation import Evidence
@@ -40,7 +46,9 @@ def scores(scored: TextScore | TokenScore) -> dict[str, str]:
 
 
 def listed(scored: TextScore | TokenScore) -> str:
-    return ", ".join(f"{name} {value}" for name, value in scores(scored).items())
+    bleu = scored.bleu if isinstance(scored, TextScore) else None
+    values = scores(scored) | ({} if bleu is None else {"BLEU": f"{bleu:.3f}"})
+    return ", ".join(f"{name} {value}" for name, value in values.items())
 
 
 def stretches(result: TextScore) -> Iterator[tuple[str, int | None]]:
@@ -55,13 +63,15 @@ def stretches(result: TextScore) -> Iterator[tuple[str, int | None]]:
     yield result.text[done:], None
 
 
-def _show(console: Console, result: TextScore, evidence: list["Evidence | None"]) -> None:
+def _show(
+    console: Console, place: str, result: TextScore, evidence: list["Evidence | None"]
+) -> None:
     def coloured(text: str, number: int | None) -> Text:
         colour = None if number is None else shade(result.tokens[number])
         return Text(printable(text), f"black on {colour}" if colour else "")
 
     console.print(Text.assemble(*(coloured(*stretch) for stretch in stretches(result))))
-    console.print(f"{listed(result)}, BLEU {result.bleu:.3f}\n")
+    console.print(Text(f"{printable(place)}{listed(result)}\n"))
     numbers = [Column(name, justify="right", no_wrap=True) for name in ("span", *scores(result))]
     table = Table(Column("token", no_wrap=True), *numbers, "nearest use in the corpus", box=None)
     for number, (token, found) in enumerate(zip(result.tokens, evidence, strict=True)):
@@ -74,6 +84,13 @@ def _show(console: Console, result: TextScore, evidence: list["Evidence | None"]
     console.print(table, "")
 
 
+def _place(record: Record) -> str:
+    fields = (
+        f" {json.dumps(json_value(record.fields), ensure_ascii=False)}" if record.fields else ""
+    )
+    return f"{record.source}:{record.row}{fields[:200]}: " if record.source else ""
+
+
 def _names_a_file(text: str) -> bool:
     """Whatever looks like a path is one, so that a mistyped path is never scored."""
     suffixes = "|".join(map(re.escape, [*FORMATS, *COMPRESSIONS, *NOT_READ]))
@@ -81,29 +98,48 @@ def _names_a_file(text: str) -> bool:
     return bool(looks) or os.path.isfile(text)
 
 
+def _check_page(page: Path, inputs: list[Path], index: Path) -> None:
+    """It may replace an earlier page, and nothing else."""
+    read = page.exists() and any(page.samefile(path) for path in inputs if path.exists())
+    if read or is_open_as(sys.stdin, page) or page.resolve().is_relative_to(index.resolve()):
+        raise BertgramsError(f"--html {page} would be written over an input; name another file")
+    if page.is_file() and page.stat().st_size and page.suffix.lower() not in (".html", ".htm"):
+        with page.open("rb") as file:
+            if file.read(15) != b"<!doctype html>":
+                raise BertgramsError(f"--html {page} exists and is not a page; name another file")
+
+
 def main(args: Namespace) -> None:
-    texts, size = [], 0
-    given = (
-        (r.text for r in open_records([args.text], args))
-        if _names_a_file(args.text)
-        else [args.text]
-    )
-    for text in given:
-        texts += [text] if text.strip() else []
-        if (size := size + len(text)) > MAX_CHARACTERS:
+    files, records, size = input_files([args.text]) if _names_a_file(args.text) else None, [], 0
+    if args.html:
+        _check_page(args.html, files or [], args.index)
+    for record in (
+        [Record(args.text)] if files is None else read_records(files, settings_of(args).reading)
+    ):
+        records += [record] if record.text.strip() else []
+        if (size := size + len(record.text)) > MAX_CHARACTERS:
             raise BertgramsError(
                 f"explain takes {MAX_CHARACTERS:,} characters at most; use `score`"
             )
-    if not texts:
+    if not records:
         raise BertgramsError("there is no text to explain")
     scorer = open_scorer(args)
-    explained = [(result, scorer.evidence(result)) for result in scorer.score(texts)]
+    scored = score_records(scorer, records)
+    explained = [(_place(record), result, scorer.evidence(result)) for record, result in scored]
     if args.html:
         helpers = {"shade": shade, "stretches": stretches, "shades": SHADES}
         helpers |= {"scores": scores, "listed": listed}
-        write_page(args.html, Path(__file__).with_suffix(".html"), explained=explained, **helpers)
-        log.info("wrote %s, which quotes sentences of the corpus", args.html)
+        # The page quotes both the text and the corpus.
+        with new_files_masked(privacy_mask([args.index / MANIFEST, *(files or [])])):
+            write_page(
+                args.html, Path(__file__).with_suffix(".html"), explained=explained, **helpers
+            )
+        log.info(
+            "wrote %s%s",
+            args.html,
+            ", which quotes the corpus" * ("examples" in scorer.index.parts),
+        )
         return
     console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
-    for result, evidence in explained:
-        _show(console, result, evidence)
+    for place, result, evidence in explained:
+        _show(console, place, result, evidence)

@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from bertgrams.index.folder import SENTENCE_PARTS, open_parts, read_manifest
+from bertgrams.index.folder import open_parts, read_manifest
 from bertgrams.tables import printable
 
 
@@ -16,9 +16,11 @@ def describe(folder: Path) -> str:
         ", ".join(f"{count:,} {name}" for name, count in corpus[key].items()) or "none"
         for key in ("kept", "dropped")
     )
-    sharing = "the BLEU table holds the corpus's 4-grams, from which text can be rebuilt"
-    if files := [f"{part}-*.parquet" for part in SENTENCE_PARTS if part in parts]:
-        sharing += f". Whole sentences are in {', '.join(files)}, which scoring does not need"
+    sharing = "it gives away the corpus's text. Share what `bertgrams export` writes instead"
+    if manifest.get("exported"):
+        sharing = (
+            "it was exported: it shows the corpus's words and their uses, but none of its text"
+        )
     version, megabytes = manifest["bertgrams_index"], sum(map(len, parts.values())) / 1e6
     grams, k, gamma = (manifest[name] for name in ("bertgrams", "k", "gamma"))
     facts = {
@@ -28,7 +30,7 @@ def describe(folder: Path) -> str:
         "sentences": f"{kept} (fingerprint {corpus['fingerprint']})",
         "dropped": dropped,
     }
-    if version > 1:
+    if "calibrated_on" in corpus:
         blind, ranked = ", ".join(corpus["encoder_is_blind_to"]), corpus["calibrated_on"]
         facts["encoder"] += f"; it cannot see {blind}" if blind else ""
         facts["calibration"] = f"{ranked['sentences']:,} sentences, left out by {ranked['by']}"

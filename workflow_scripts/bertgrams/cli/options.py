@@ -1,11 +1,15 @@
-"""What `score`, `explain` and `evaluate` open: an index, and files of text."""
+"""What the commands' options open: an index, files of text, and a format to write in."""
 
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
+from bertgrams.errors import BertgramsError
+from bertgrams.progress import say_once
 from bertgrams.readers.files import read_records
 from bertgrams.readers.lines import STANDARD_INPUT
 from bertgrams.readers.locations import corpus_files
@@ -16,10 +20,16 @@ if TYPE_CHECKING:
     from bertgrams.scoring.scorer import Scorer
 
 
+def reading_options(args: Namespace) -> dict[str, Any]:
+    given = {
+        name: getattr(args, name, None) for name in ("column", "encoding", "layout", "language")
+    }
+    return without_none(given | {"format": getattr(args, "input_format", None)})
+
+
 def settings_of(args: Namespace) -> Settings:
-    reading = {name: getattr(args, name, None) for name in ("column", "encoding", "layout")}
     hardware = without_none({"device": args.device, "precision": args.precision})
-    return load_settings(hardware | {"reading": without_none(reading)})
+    return load_settings(hardware | {"reading": reading_options(args)})
 
 
 def open_scorer(args: Namespace) -> "Scorer":
@@ -29,33 +39,33 @@ def open_scorer(args: Namespace) -> "Scorer":
     return Scorer.load(args.index, settings.device, settings.precision, args.encoder)
 
 
-def _without_final_blanks(records: Iterator[Record]) -> Iterator[Record]:
-    held = 0
-    for record in records:
-        if record.blank_line:
-            held += 1
-            continue
-        yield from (Record("", blank_line=True) for _ in range(held))
-        yield record
-        held = 0
+def is_open_as(stream: IO[str], path: Path) -> bool:
+    with suppress(OSError, ValueError):  # no such file, or a stream with none behind it
+        return path.is_file() and os.path.samestat(os.fstat(stream.fileno()), path.stat())
+    return False
 
 
-def open_records(
-    locations: Sequence[str], args: Namespace, final_blanks: bool = False
-) -> Iterator[Record]:
-    """Paths are checked at once, and read later. A blank line keeps its place among others."""
-    found: list[list[Path]] = [
-        [STANDARD_INPUT] if name == "-" else corpus_files(name) for name in locations
-    ]
-    reading = settings_of(args).reading
-    return (
-        record
-        for files in found
-        for file in files
-        for record in (iter if final_blanks else _without_final_blanks)(
-            read_records([file], reading)
-        )
-    )
+def input_files(locations: Sequence[str]) -> list[Path]:
+    """Without this command's own output, which it would read for ever. A file that is empty now
+    has no rows, and may be that output too, by way of `tee`."""
+    files, own = [], []
+    for name in locations:
+        for path in [STANDARD_INPUT] if name == "-" else corpus_files(name):
+            if is_open_as(sys.stdout, path) or is_open_as(sys.stderr, path):
+                say_once(path, "%s: passed over, since this command writes to it", path)
+                own.append(path)
+            elif path.is_file() and not path.stat().st_size and path.suffix != ".parquet":
+                say_once(path, "%s: is empty", path)
+            else:
+                files.append(path)
+    if own and not files:
+        raise BertgramsError(f"{own[0]} is both the input and the output")
+    return files
+
+
+def open_records(locations: Sequence[str], args: Namespace) -> Iterator[Record]:
+    """Paths are checked at once, and read later."""
+    return read_records(input_files(locations), settings_of(args).reading)
 
 
 def output_format(args: Namespace) -> str:

@@ -1,37 +1,58 @@
-"""`bertgrams score`: a result for each text, streamed."""
+"""`bertgrams score`: a result for each row, streamed."""
 
 import json
 import shutil
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
 
 from bertgrams.cli.options import open_records, open_scorer, output_format
-from bertgrams.tables import dump_csv, printable
+from bertgrams.readers.records import Record
+from bertgrams.scoring.results import TextScore
+from bertgrams.scoring.rows import score_records
+from bertgrams.tables import dump_csv, json_value, printable
 
-COLUMNS = ("typicality", "reward", "bleu", "text", "fluency", "likeness")
+SCORES = ("typicality", "reward", "bleu", "text", "fluency", "likeness")
+IDENTITY = ("source", "row", "fields")
+SHOWN = ("typicality", "fluency", "likeness", "reward", "bleu ")
+
+
+def _row(record: Record, result: TextScore, tokens: bool) -> dict[str, Any]:
+    scores = result.to_dict() if tokens else {name: getattr(result, name) for name in SCORES}
+    return scores | {
+        "source": record.source,
+        "row": record.row,
+        "fields": json_value(record.fields),
+    }
+
+
+def _show(rows: Iterable[dict[str, Any]]) -> None:
+    """A terminal gets as much of each line as fits."""
+    width = max(60, shutil.get_terminal_size().columns) if sys.stdout.isatty() else sys.maxsize
+    for source, own in groupby(rows, lambda row: row["source"]):
+        print(*SHOWN, "  row", f"text of {printable(source)}", sep="  ")
+        for row in own:
+            values = ((row[name.strip()], len(name)) for name in SHOWN)
+            cells = [
+                " " * size if value is None else f"{value:{size}.3f}" for value, size in values
+            ]
+            cells += [f"{row['row']:5}", " ".join(row["text"].split())]
+            cells += [json.dumps(row["fields"], ensure_ascii=False)] if row["fields"] else []
+            line = printable("  ".join(cells))
+            print(line if len(line) <= width else f"{line[: width - 1]}…")
 
 
 def main(args: Namespace) -> None:
     records, style = open_records(args.files, args), output_format(args)
-    results = open_scorer(args).stream(record.text for record in records)
+    tokens = style == "jsonl" and not args.no_tokens
+    rows = (_row(*pair, tokens) for pair in score_records(open_scorer(args), records))
     if style == "csv":
-        dump_csv(sys.stdout, map(vars, results), COLUMNS)
+        flat = (row | {"fields": json.dumps(row["fields"], ensure_ascii=False)} for row in rows)
+        dump_csv(sys.stdout, flat, SCORES + IDENTITY)
     elif style == "jsonl":
-        for result in results:
-            row = (
-                {name: getattr(result, name) for name in COLUMNS}
-                if args.no_tokens
-                else result.to_dict()
-            )
+        for row in rows:
             print(json.dumps(row))
     else:
-        room = max(20, shutil.get_terminal_size().columns - 47)
-        print("typicality  fluency  likeness  reward   bleu  text")
-        for result in results:
-            text = printable(" ".join(result.text.split()))
-            text = text if len(text) <= room else f"{text[: room - 1]}…"
-            likeness = "" if result.likeness is None else f"{result.likeness:.3f}"
-            print(
-                f"{result.typicality:10.3f}  {result.fluency:7.3f}  {likeness:>8}  "
-                f"{result.reward:6.3f}  {result.bleu:5.3f}  {text}"
-            )
+        _show(rows)

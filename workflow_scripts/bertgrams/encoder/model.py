@@ -10,7 +10,7 @@ from torch import Tensor
 from bertgrams.encoder.packed_bert import PackedBert, is_supported
 from bertgrams.encoder.spec import EncoderSpec, resolve_layer
 from bertgrams.errors import BertgramsError
-from bertgrams.hardware import choose_device, choose_dtype
+from bertgrams.hardware import choose_device, choose_dtype, one_thread_if_forked
 from bertgrams.hub import model_folder
 from bertgrams.storage import read_json
 from bertgrams.text.pieces import PieceTokenizer
@@ -25,6 +25,7 @@ class Encoder:
     """A frozen encoder, cut after one layer. Safe to call from several threads."""
 
     def __init__(self, spec: EncoderSpec, device: str = "auto", precision: str = "auto") -> None:
+        one_thread_if_forked()
         folder = model_folder(spec.name, spec.revision)
         config = read_json(folder / "config.json")
         layer = resolve_layer(spec.layer, config)
@@ -61,6 +62,7 @@ class Encoder:
     @torch.no_grad()
     def embed(self, pieces: Ragged) -> Tensor:
         """[N, d] in the encoder's own precision, on its device, in the order of `pieces.ids`."""
+        one_thread_if_forked()
         windows, _ = pieces.windows(self.window)
         vectors = torch.empty(len(pieces.ids), self.width, dtype=self.dtype, device=self.device)
         by_length = np.argsort(windows.lengths, kind="stable")

@@ -81,6 +81,7 @@ def evaluate(
             raise BertgramsError(f"{name} has {len(texts)} samples for {len(given)} references")
     sets[REAL] = scorer.index.real if real is None else list(checked_texts(real))
     size = _common_size(sets, size)
+    judge = None if judge == "none" else judge
     precision = "fp32" if scorer.encoder.dtype.itemsize == 4 else "bf16"
     model = Judge(judge, None, str(scorer.encoder.device), precision) if judge else None
     nearest = _corpus_references(scorer) if given is None else None

@@ -59,8 +59,6 @@ def measure_samples(
     ):
         found[name] = subsample(size, lambda rows, measure=measure: measure(samples[rows]), rng)  # type: ignore[misc]
     scores, frequencies = scorer.summarise(measured), index.centroids.word_totals(index.counts)
-    counts = np.concatenate([index.bleu.sentence_matches(pieces), ngram_counts(pieces.lengths)])
-    by_text = np.stack([sentences.sums(row) for row in counts])
     found["length"] = mean(samples.lengths)
     for name in ("typicality", "fluency", "likeness"):
         if name in scores:  # an index of format 1 has no likeness
@@ -70,11 +68,16 @@ def measure_samples(
         "coverage": subsample(
             size, lambda rows: coverage(measured.tokens.bertgram[samples.tokens_of(rows)]), rng
         ),
-        "bleu": bootstrap(
-            by_text, lambda sums: smoothed_bleu(sums[:ORDER], sums[ORDER:].clip(1)), rng
-        ),
-        "self_bleu": subsample(size, lambda rows: self_bleu(samples[rows]), rng),
     }
+    if index.ngrams:  # an exported index has none
+        counts = np.concatenate(
+            [index.ngrams.sentence_matches(pieces), ngram_counts(pieces.lengths)]
+        )
+        by_text = np.stack([sentences.sums(row) for row in counts])
+        found["bleu"] = bootstrap(
+            by_text, lambda sums: smoothed_bleu(sums[:ORDER], sums[ORDER:].clip(1)), rng
+        )
+    found["self_bleu"] = subsample(size, lambda rows: self_bleu(samples[rows]), rng)
     if references:
         found |= dict(
             zip(
@@ -83,9 +86,8 @@ def measure_samples(
                 strict=True,
             )
         )
-    return found | {
-        "repetition": of_tokens(repeated(samples, 3)),
-        "rare_words": of_tokens(frequencies[samples.ids] < RARE_FREQUENCY * frequencies.sum()),
-        "copied": mean(sentences.sums(index.bleu.is_copy(pieces)), sentences.lengths),
-        "direct_speech": mean(is_direct_speech(readable)),
-    }
+    found["repetition"] = of_tokens(repeated(samples, 3))
+    found["rare_words"] = of_tokens(frequencies[samples.ids] < RARE_FREQUENCY * frequencies.sum())
+    if index.ngrams:
+        found["copied"] = mean(sentences.sums(index.ngrams.is_copy(pieces)), sentences.lengths)
+    return found | {"direct_speech": mean(is_direct_speech(readable))}

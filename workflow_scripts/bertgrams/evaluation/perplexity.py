@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 from transformers.utils import logging
 
 from bertgrams.errors import BertgramsError
 from bertgrams.hardware import FrozenLinear, choose_device, choose_dtype
-from bertgrams.hub import model_folder
+from bertgrams.hub import load_tokenizer, model_folder
 from bertgrams.progress import Progress
 from bertgrams.text.ragged import Ragged, budgeted
 
@@ -40,7 +40,7 @@ class Judge:
         logging.disable_progress_bar()
         folder, self.device = model_folder(name, revision), choose_device(device)
         self.dtype = choose_dtype(self.device, precision)
-        self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        self.tokenizer = load_tokenizer(folder)
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if getattr(config, "activation_function", None) == "gelu_new":
             config.activation_function = "gelu_pytorch_tanh"  # the same formula, in one kernel
@@ -54,6 +54,11 @@ class Judge:
         self.context = min(getattr(config, "max_position_embeddings", 1024), 1024)
         self.start = self.tokenizer.bos_token_id
         self.start = self.tokenizer.eos_token_id if self.start is None else self.start
+        if self.start is None:
+            raise BertgramsError(
+                f"the judge '{name}' has no start or end token to begin a text with; choose a "
+                "causal language model, such as GPT-2"
+            )
         # A softmax ignores a common offset, and GPT-2's is so large that bf16 would round away the
         # differences between logits. So centre the output layer first.
         head = model.get_output_embeddings()

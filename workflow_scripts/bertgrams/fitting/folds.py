@@ -11,10 +11,11 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bertgrams.fitting.pool import Pooled, SentencePool, Span
-from bertgrams.fitting.splits import read_pieces, split_table
+from bertgrams.fitting.splits import split_table
 from bertgrams.storage import atomic
 from bertgrams.text.ragged import Ragged
 
@@ -111,12 +112,12 @@ class Passages:
     pieces: Ragged
     fold: np.ndarray  # [S]
     run: np.ndarray  # [S] consecutive sentences share a number
-    row: np.ndarray  # [S] in the training split; -1 for a sentence that is not there
+    row: np.ndarray  # [S] in the training split; negative for a sentence that is not there
 
     @classmethod
-    def read(cls, path: Path) -> "Passages":
-        table = pq.read_table(path, columns=["fold", "run", "row"])
-        return cls(read_pieces(path), *(column.to_numpy() for column in table.columns))
+    def of(cls, table: pa.Table) -> "Passages":
+        columns = (table[name].to_numpy() for name in ("fold", "run", "row"))
+        return cls(Ragged.of(table["pieces"].to_pylist()), *columns)
 
     @cached_property
     def halves(self) -> np.ndarray:

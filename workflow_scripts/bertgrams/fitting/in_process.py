@@ -42,9 +42,7 @@ def fit_index(
     with tempfile.TemporaryDirectory(prefix="bertgrams-") as scratch:
         work = Path(scratch)
         splits = {name: work / f"{name}.split" for name in (*SPLITS, "counts", "passages")}
-        files = splits | {
-            name: work / name for name in (*PARTS, "background") if name != "passages"
-        }
+        files = splits | {name: work / name for name in PARTS if name != "passages"}
         corpus = draw_splits(_records(texts), held, encoder.tokenizer, settings, splits)
         writer = None if others else choose_writer(settings.background, corpus["written_in"])
         make_background(others, writer, settings, spec, lambda: encoder, files["background"])

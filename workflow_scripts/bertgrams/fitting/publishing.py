@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import safetensors.numpy
 
 from bertgrams.fitting.contrast import contrast
 from bertgrams.fitting.splits import count_sentences, read_texts
 from bertgrams.index.folder import PARTS, publish
-from bertgrams.storage import map_arrays
+from bertgrams.storage import array_bytes, map_arrays
 from bertgrams.text.normalise import NORMALISATION_VERSION
 
 REAL_SENTENCES = 5000  # of the test split, for `evaluate` to set beside samples
@@ -26,8 +25,7 @@ def publish_index(
     k: int,
     gamma: float | str,
 ) -> str:
-    """`files` names the index's parts but for `likeness` and `real`, the `background` and the
-    `test` split."""
+    """`files` names the index's parts but for `likeness` and `real`, and the `test` split."""
     if gamma == "auto":
         gamma = float(map_arrays(files["calibration"])["gamma"][0])
     rows = np.arange(min(count_sentences(files["test"]), REAL_SENTENCES))
@@ -43,9 +41,10 @@ def publish_index(
         "bertgrams": len(map_arrays(files["centroids"])["norms"]),
         "background": background["about"].tobytes().decode(),
     }
-    likeness = safetensors.numpy.save(contrast(map_arrays(files["own_side"]), background))
-    made = {"likeness": likeness, "real": real.getvalue()}
-    parts = {
-        part: np.frombuffer(made[part], np.uint8) if part in made else files[part] for part in PARTS
+    made = {
+        "likeness": array_bytes(contrast(map_arrays(files["own_side"]), background)),
+        "real": np.frombuffer(real.getvalue(), np.uint8),
     }
-    return publish(folder, manifest, parts)
+    return publish(
+        folder, manifest, {part: made[part] if part in made else files[part] for part in PARTS}
+    )

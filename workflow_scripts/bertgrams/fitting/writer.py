@@ -4,11 +4,12 @@ import inspect
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM
 from transformers.utils import logging
 
 from bertgrams.errors import BertgramsError
 from bertgrams.hardware import draw
+from bertgrams.hub import load_tokenizer
 from bertgrams.progress import Progress
 
 # Left to itself the model writes only news. Each of these sets it off in another kind of text.
@@ -49,7 +50,7 @@ def write_background(folder: Path, samples: int) -> list[str]:
     logging.disable_progress_bar()
     options = {"trust_remote_code": False, "use_safetensors": True, "dtype": torch.float32}
     model = AutoModelForCausalLM.from_pretrained(folder, **options)
-    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False, padding_side="left")
+    tokenizer = load_tokenizer(folder, padding_side="left")
     if not tokenizer.eos_token:
         raise BertgramsError(f"background.writer: {folder} has no token that ends a text")
     tokenizer.pad_token = tokenizer.eos_token

@@ -30,12 +30,13 @@ PARTS = {
     "calibration": "safetensors",
     "likeness": "safetensors",
     "own_side": "safetensors",
+    "background": "safetensors",
     "passages": "parquet",
     "examples": "parquet",
     "real": "parquet",
 }
 SENTENCE_PARTS = ("examples", "real", "passages")
-OPTIONAL_PARTS = (*SENTENCE_PARTS, "own_side")  # scoring does not need them
+OPTIONAL_PARTS = (*SENTENCE_PARTS, "own_side", "background")  # scoring does not need them
 _PART_FILE = re.compile(
     rf"\.?({'|'.join(PARTS)})-[0-9a-f]{{16}}\.(safetensors|parquet)(\.partial)?"
 )
@@ -88,6 +89,15 @@ def open_parts(folder: Path, manifest: Mapping[str, Any]) -> dict[str, np.ndarra
     return parts
 
 
+def index_files(folder: Path) -> list[Path]:
+    """Those that `publish` writes, and none of the user's."""
+    return [
+        p
+        for p in folder.glob("*")
+        if p.name in {MANIFEST, *_BOOKKEEPING} or _PART_FILE.fullmatch(p.name)
+    ]
+
+
 def check_destination(folder: Path) -> None:
     """Refuse a folder that holds anything but an index, whole or half-written."""
     if not folder.exists():
@@ -101,7 +111,10 @@ def check_destination(folder: Path) -> None:
 
 
 def publish(
-    folder: Path, manifest: Mapping[str, Any], parts: Mapping[str, Path | np.ndarray]
+    folder: Path,
+    manifest: Mapping[str, Any],
+    parts: Mapping[str, Path | np.ndarray],
+    mode: int = 0o666,
 ) -> str:
     """Write an index, replacing any that is there. Returns its fingerprint."""
     check_destination(folder)
@@ -112,9 +125,9 @@ def publish(
         added = [path for path in files.values() if not path.exists()]
         try:
             for part, source in parts.items():
-                with atomic(files[part]) as partial, partial.open("wb") as file:
+                with atomic(files[part], mode) as partial, partial.open("wb") as file:
                     file.writelines(byte_blocks(source))
-            write_json(folder / MANIFEST, content | {"checksum": fingerprint(content)})
+            write_json(folder / MANIFEST, content | {"checksum": fingerprint(content)}, mode)
         except OSError as error:
             for path in added:
                 path.unlink(missing_ok=True)

@@ -27,7 +27,7 @@ def word_ratios(counts: np.ndarray, general: np.ndarray, tokens: float, kinds: f
 def corpus_signals(
     pieces: Ragged, counts: np.ndarray, reward: np.ndarray, general: np.ndarray, size: np.ndarray
 ) -> np.ndarray:
-    """[N, 3] those that need no background. `counts` are [ORDER, N] of the n-grams that end at
+    """[N, 3] those that need no background. `counts` are [orders, N] of the n-grams that end at
     each token, and `size` is the corpus's tokens and kinds."""
     words = word_ratios(counts[0], general[pieces.ids], *size)
     chance = alone = np.exp(words) * general[pieces.ids]

@@ -28,8 +28,17 @@ class Matches:
             rows[torch.from_numpy(~known).to(rows.device)] = -1
         return cls(rows, vectors, centroids.residuals(rows, vectors).mul_((rows >= 0)[:, None]))
 
+    @classmethod
+    def blank(cls, vectors: Tensor) -> "Matches":
+        """As if every word were unseen."""
+        rows = torch.full([len(vectors)], -1, device=vectors.device)
+        return cls(rows, vectors, torch.zeros_like(vectors, dtype=torch.float32))
+
     def __getitem__(self, tokens: np.ndarray | slice) -> "Matches":
         return Matches(self.rows[tokens], self.vectors[tokens], self.residuals[tokens])
+
+    def __setitem__(self, tokens: np.ndarray, other: "Matches") -> None:
+        self.rows[tokens], self.residuals[tokens] = other.rows, other.residuals
 
     @property
     def seen(self) -> np.ndarray:
@@ -74,7 +83,7 @@ def without_own(
     pull /= torch.from_numpy(left[moved].clip(1))[:, None]
     kept, stays = np.flatnonzero(left > 0), left[moved] > 0
     if not len(kept):
-        return Matches(torch.full_like(own.rows, -1), own.vectors, torch.zeros_like(own.residuals))
+        return Matches.blank(own.vectors)
     vectors, norms = centroids.vectors[copies.ids[kept]], centroids.norms[copies.ids[kept]]
     at = kept.searchsorted(moved[stays])
     shifted = (torch.from_numpy(vectors[at]) - pull[stays]).half()

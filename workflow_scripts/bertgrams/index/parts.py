@@ -2,14 +2,14 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bertgrams.errors import BertgramsError
 from bertgrams.index.bleu import BleuTable
 from bertgrams.index.centroids import Centroids
-from bertgrams.index.folder import open_parts, publish, read_manifest
+from bertgrams.index.folder import MANIFEST, open_parts, publish, read_manifest
 from bertgrams.index.ranks import RUN_SIZES, UNRANKED
 from bertgrams.storage import Arrays, map_arrays
 from bertgrams.text.normalise import NORMALISATION_VERSION
@@ -30,39 +30,57 @@ def _from_format_1(arrays: Arrays) -> Arrays:
 
 
 class Index:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.absolute()
-        self.manifest = read_manifest(folder)
-        if self.manifest["normalisation"] > NORMALISATION_VERSION:
-            raise BertgramsError(f"{folder} normalises text in a later way: upgrade bertgrams")
-        self._parts = open_parts(folder, self.manifest)
-        arrays = map_arrays(self._parts["centroids"])
+    """`parts` are the bytes of its files. `folder` is where they are, if they have been saved."""
+
+    def __init__(self, manifest: dict[str, Any], parts: Arrays, folder: Path | None = None) -> None:
+        self.manifest, self.parts, self.folder = manifest, parts, folder
+        self.name, self.gamma = str(folder or "this index"), manifest["gamma"]
+        if manifest["normalisation"] > NORMALISATION_VERSION:
+            raise BertgramsError(f"{self.name} normalises text in a later way: upgrade bertgrams")
+        arrays = map_arrays(parts["centroids"])
         self.centroids = Centroids.from_arrays(arrays)
         self.counts = arrays["counts"]  # [C] corpus tokens nearest to each centroid
-        self.bleu = BleuTable.from_arrays(map_arrays(self._parts["bleu"]))
-        self.calibration = map_arrays(self._parts["calibration"])
-        if self.manifest["bertgrams_index"] == 1:
+        self.ngrams = BleuTable.from_arrays(map_arrays(parts["bleu"])) if "bleu" in parts else None
+        self.calibration = map_arrays(parts["calibration"])
+        if manifest["bertgrams_index"] == 1:
             self.calibration = _from_format_1(self.calibration)
-        self.likeness = map_arrays(self._parts["likeness"]) if "likeness" in self._parts else None
-        self.gamma: float = self.manifest["gamma"]
+        self.likeness = map_arrays(parts["likeness"]) if "likeness" in parts else None
+        self.mode = (folder / MANIFEST).stat().st_mode & 0o666 | 0o600 if folder else 0o666
+
+    @classmethod
+    def open(cls, folder: Path) -> "Index":
+        manifest = read_manifest(folder)
+        return cls(manifest, open_parts(folder, manifest), folder.absolute())
 
     def save(self, folder: Path) -> None:
-        publish(folder, self.manifest, self._parts)
+        """No more readable than where it came from."""
+        publish(folder, self.manifest, self.parts, self.mode)
 
-    def _table(self, part: str) -> "pa.Table":
+    def part(self, name: str, advice: str = "") -> np.ndarray:
+        """The bytes of a part that holds the corpus's text, which not every index has."""
+        if name not in self.parts:
+            why = (
+                "was exported, so it holds no" if self.manifest.get("exported") else "has lost its"
+            )
+            raise BertgramsError(f"{self.name} {why} text of the corpus{advice}")
+        return self.parts[name]
+
+    @property
+    def bleu(self) -> BleuTable:
+        return self.ngrams or BleuTable.from_arrays(map_arrays(self.part("bleu")))
+
+    def table(self, part: str, advice: str = "") -> "pa.Table":
         import pyarrow as pa  # scoring does not need it
         import pyarrow.parquet as pq
 
-        return pq.ParquetFile(pa.BufferReader(pa.py_buffer(self._parts[part]))).read()
+        return pq.ParquetFile(pa.BufferReader(pa.py_buffer(self.part(part, advice)))).read()
 
     @cached_property
     def examples(self) -> "pa.Table | None":
         """For each centroid, the nearest corpus `sentence` and the piece's `position` in it."""
-        return self._table("examples") if "examples" in self._parts else None
+        return self.table("examples") if "examples" in self.parts else None
 
     @cached_property
     def real(self) -> list[str]:
         """Held-out corpus sentences that neither the centroids nor the calibration have seen."""
-        if "real" not in self._parts:
-            raise BertgramsError(f"{self.folder} holds no real text; give some with --real")
-        return self._table("real")["text"].to_pylist()
+        return self.table("real", "; give some real text with --real")["text"].to_pylist()

@@ -1,47 +1,80 @@
 """Streaming the texts out of any file that can be read."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bertgrams.readers.csv import csv_records
+from bertgrams.errors import BertgramsError
+from bertgrams.progress import say_once
+from bertgrams.readers.csv import csv_records, is_header
 from bertgrams.readers.jsonl import jsonl_records
 from bertgrams.readers.lines import Overlong, read_lines
 from bertgrams.readers.locations import corpus_files, format_of
+from bertgrams.readers.markdown import markdown_records
 from bertgrams.readers.parquet import parquet_records
+from bertgrams.readers.plain import plain_records
 from bertgrams.readers.records import Record
-from bertgrams.text.layout import paragraphs
 
 if TYPE_CHECKING:
     from bertgrams.settings import Reading
 
 
-def _text_records(path: Path, lines: Iterator[str], reading: "Reading") -> Iterator[Record]:
-    name = str(path)
-    for text in paragraphs(lines, reading.layout):
-        # Joined now, while the whole file shows its layout: one paragraph alone may not.
-        yield Record(text.rstrip("\n").replace("\n", " "), name, text.isspace())
+_READERS = {
+    "text": plain_records,
+    "markdown": markdown_records,
+    "csv": csv_records,
+    "jsonl": jsonl_records,
+}
+_MARKUP = {
+    "HTML or XML": re.compile(r"\s*<(!doctype\s|html[\s>]|\?xml\s)", re.IGNORECASE),
+    "subtitles": re.compile(r"WEBVTT|\d+\s*\n[\d:,.]+ --> "),
+    "RTF": re.compile(r"\{\\rtf"),
+}
+
+
+def _by_content(path: Path, kind: str | None, head: str, reading: "Reading") -> str:
+    """For `.txt`, which programs use for much besides prose, and for a name that says nothing."""
+    for name, pattern in _MARKUP.items():
+        if pattern.match(head):
+            raise BertgramsError(
+                f"{path} holds {name}, whose markup would be scored as prose. Convert it to plain "
+                "text, or read it as it is with `reading.format: text` (or --input-format text)."
+            )
+    if kind is None and re.match(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"', head):
+        say_once("jsonl", "%s: read as JSON Lines", path)
+        return "jsonl"
+    table = is_header(head.partition("\n")[0], reading)
+    if reading.column and (table or kind is None):
+        return "csv"
+    if table:
+        raise BertgramsError(
+            f"{path} looks like a table. Name its column with `reading.column` (or --column), or "
+            "read its lines as they are with `reading.format: text` (or --input-format text)."
+        )
+    if reading.column:
+        say_once("no columns", "%s: has no column %r; read as plain text", path, reading.column)
+    return "text"
 
 
 def _records(path: Path, kind: str | None, reading: "Reading", corpus: bool) -> Iterator[Record]:
     if kind == "parquet":
-        return parquet_records(path, reading)
-    overlong: Overlong = "refuse" if not corpus else "cut" if kind in ("text", None) else "skip"
+        return parquet_records(path, reading, fields=not corpus)
+    overlong: Overlong = "refuse" if not corpus else "skip" if kind in ("csv", "jsonl") else "cut"
     lines = read_lines(path, reading.encoding, overlong)
-    if kind is None:  # a pipe, or a name that says nothing
-        first = "".join(islice(lines, 1))
-        kind = "jsonl" if first.startswith('{"') else "csv" if reading.column else "text"
-        lines = chain(filter(None, [first]), lines)
-    readers = {"text": _text_records, "csv": csv_records, "jsonl": jsonl_records}
-    return readers[kind](path, lines, reading)
+    if kind is None or (kind == "text" and reading.format == "auto"):
+        head = list(islice(lines, 3))
+        kind, lines = _by_content(path, kind, "".join(head), reading), chain(head, lines)
+    return _READERS[kind](path, lines, reading)
 
 
 def read_records(
     files: Iterable[Path], reading: "Reading", corpus: bool = False
 ) -> Iterator[Record]:
-    """Every text of the files, in order. In a `corpus`, an enormous line does not end the read."""
-    for path, kind in [(path, format_of(path)) for path in files]:
+    """Every row of the files, in order. In a `corpus`, an enormous line does not end the read."""
+    stated = None if reading.format == "auto" else reading.format
+    for path, kind in [(path, stated or format_of(path)) for path in files]:
         yield from _records(path, kind, reading, corpus)
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bertgrams.errors import BertgramsError
-from bertgrams.readers.records import Record, checked_record, choose_columns
+from bertgrams.readers.records import Columns, Record, choose_columns
+from bertgrams.text.chat import is_chat
 
 if TYPE_CHECKING:
     from bertgrams.settings import Reading
@@ -39,24 +40,40 @@ def _values(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
                 f"{path}: line {number}: nested deeper than the limit of {MAX_JSON_DEPTH}"
             ) from None
         except ValueError as error:
+            if line.lstrip().startswith("["):
+                raise _one_array(path) from None
             raise BertgramsError(f"{path}: line {number} is not one JSON value: {error}") from None
         yield number, row
 
 
+def _one_array(path: Path) -> BertgramsError:
+    return BertgramsError(
+        f"{path} is a JSON array, but JSON Lines is needed: one value on each line. "
+        "`jq -c '.[]'` converts it."
+    )
+
+
 def jsonl_records(path: Path, lines: Iterable[str], reading: "Reading") -> Iterator[Record]:
-    column, document = "", None
+    columns, bare = None, Columns("", None)
     names: dict[str, Any] = {}
     for number, row in _values(path, lines):
         if not isinstance(row, dict):
-            yield checked_record(path, f"line {number}", row, None)
+            if isinstance(row, list) and not (row and is_chat(row)):
+                raise _one_array(path)
+            yield bare.record(path, number, {"": row}, "line")._replace(fields={})
             continue
-        if not column or not row.keys() <= names.keys():  # a new key may be a better candidate
+        if not columns or not row.keys() <= names.keys():  # a new key may be a better candidate
             names |= row
-            textual = [name for name, value in names.items() if isinstance(value, str)]
-            chosen, document = choose_columns(path, list(names), textual, reading)
-            if column not in ("", chosen):
-                raise BertgramsError(f"{path}: line {number} has '{chosen}'; earlier lines do not")
-            column = chosen
-        if column not in row:
-            raise BertgramsError(f"{path}: line {number} has no '{column}'; it has {list(row)}")
-        yield checked_record(path, f"line {number}", row[column], row.get(document))
+            maybe = {k: v for k, v in names.items() if isinstance(v, str | list | dict | None)}
+            textual = {name: isinstance(value, str) for name, value in maybe.items()}
+            chosen = choose_columns(path, list(names), textual, reading)
+            if columns and columns.text != chosen.text:
+                raise BertgramsError(
+                    f"{path}: line {number} has '{chosen.text}'; earlier lines do not"
+                )
+            columns = chosen
+        if columns.text not in row:
+            raise BertgramsError(
+                f"{path}: line {number} has no '{columns.text}'; it has {list(row)}"
+            )
+        yield columns.record(path, number, row, "line")

@@ -44,17 +44,18 @@ def _chunks(path: Path, encoding: str) -> Iterator[str]:
     opener, size = _OPENERS.get(path.suffix.lower()), 0
     codec = "utf-8-sig" if encoding == "utf-8" else encoding
     try:
-        with (
-            sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb") as raw,
-            io.TextIOWrapper(opener(raw) if opener else raw, codec) as file,
-        ):
+        with sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb") as raw:
+            data = io.BufferedReader(opener(raw) if opener else raw, 1 << 16)
+            # A carriage return ends a line only in a file that has few line feeds, as on old Macs.
+            returns, feeds = map(data.peek().count, (b"\r", b"\n"))
+            file = io.TextIOWrapper(data, codec, newline=None if returns > 2 * feeds else "\n")
             while chunk := file.readline(MAX_TEXT_CHARACTERS):
                 # Against the bytes read so far, so that a bomb is refused at its start.
                 if opener and (size := size + len(chunk)) > expansion_limit(raw.tell()):
                     raise too_compressed(path)
                 if "\0" in chunk:
                     raise UnicodeError("it holds NUL characters, as UTF-16 and binary files do")
-                yield chunk
+                yield chunk.rstrip("\r\n") + "\n" if chunk.endswith("\r\n") else chunk
     except UnicodeError as error:
         raise BertgramsError(
             f"{path}: not {encoding} text ({error}). Set `reading.encoding` (or --encoding) to the "

@@ -2,27 +2,33 @@
 
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from bertgrams.errors import BertgramsError
 from bertgrams.locking import LOCK_FILE
-from bertgrams.progress import log
+from bertgrams.progress import say_once
 
 COMPRESSIONS = {".gz", ".bz2", ".xz", ".zst"}
 FORMATS = {
     ".txt": "text",
     ".text": "text",
-    ".md": "text",
+    ".md": "markdown",
+    ".markdown": "markdown",
     ".csv": "csv",
     ".tsv": "csv",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".parquet": "parquet",
 }
-NOT_READ = {".zip", ".tar", ".tgz", ".7z", ".pdf", ".doc", ".docx", ".xls", ".xlsx"}
+_PACKED = {".zip", ".tar", ".tgz", ".7z", ".pdf", ".doc", ".docx", ".odt", ".epub", ".xls", ".xlsx"}
+_MARKED_UP = {".html", ".htm", ".xhtml", ".xml", ".rtf", ".srt", ".vtt"}
+NOT_READ = _PACKED | _MARKED_UP
 _HUB = "hf://datasets/"
+_HUB_PARTS = re.compile(r"([^/]+/[^/@]+)(?:@(refs/(?:convert|pr)/[^/]+|[^/]+))?/?(.*)")
 
 
 def _suffix(path: Path) -> str:
@@ -31,38 +37,58 @@ def _suffix(path: Path) -> str:
 
 def format_of(path: Path) -> str | None:
     if (suffix := _suffix(path)) in NOT_READ:
+        why = ", since its markup would be scored as prose" * (suffix in _MARKED_UP)
         raise BertgramsError(
-            f"{path}: {suffix} is not read; save it as one of {', '.join(FORMATS)}"
+            f"{path}: {suffix} is not read{why}; save it as one of {', '.join(FORMATS)}"
         )
     # Data sets often name JSON Lines `.json`. In a folder, such a file is more likely metadata.
     return "jsonl" if suffix == ".json" else FORMATS.get(suffix)
 
 
-def _folder_files(folder: Path) -> Iterator[Path]:
-    ours = {lock.parent for lock in folder.glob(f"*/**/{LOCK_FILE}")}  # results are not corpus
-    skipped: Counter[str] = Counter()
-    for file in sorted(folder.rglob("*")):
-        if not ours.isdisjoint(file.parents):
-            continue
-        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        about = file.stem.lower() in ("readme", "license", "licence")
-        if file.is_file() and not hidden and not about:
-            if _suffix(file) in FORMATS:
-                yield file
+def _walk(folder: Path, visited: set[Path], skipped: Counter[str]) -> Iterator[Path]:
+    """In order of name. Links are followed, and a folder that two of them reach is read once."""
+    visited.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            skipped["hidden"] += 1
+        elif not path.is_dir():
+            about = path.stem.lower() in ("readme", "license", "licence")
+            if path.is_file() and _suffix(path) in FORMATS and not about:
+                yield path
             else:
-                skipped[_suffix(file) or "no suffix"] += 1
+                skipped[
+                    path.name if about or not path.is_file() else _suffix(path) or "no suffix"
+                ] += 1
+        elif (path / LOCK_FILE).exists():
+            skipped["index or results"] += 1
+        elif path.resolve() not in visited:
+            yield from _walk(path, visited, skipped)
+
+
+def _folder_files(folder: Path) -> list[Path]:
+    skipped: Counter[str] = Counter()
+    files = list(_walk(folder, set(), skipped))
     if skipped:
-        log.warning("%s: files not read, by suffix: %s", folder, dict(skipped))
+        listed = ", ".join(f"{count} {kind}" for kind, count in skipped.items())
+        say_once(folder, "%s: files not read: %s", folder, listed)
+    return files
 
 
 def _hub_files(location: str) -> list[Path]:
-    """`hf://datasets/OWNER/NAME[/PATTERN]`, downloaded once into the hub's cache."""
+    """`hf://datasets/OWNER/NAME[@REVISION][/PATTERN]`, downloaded once into the hub's cache."""
     from huggingface_hub import snapshot_download
 
-    owner, name, pattern, *_ = [*location.removeprefix(_HUB).split("/", 2), "", ""]
+    if not (parts := _HUB_PARTS.fullmatch(location.removeprefix(_HUB))):
+        raise BertgramsError(f"{location}: expected {_HUB}OWNER/NAME[@REVISION][/PATTERN]")
+    name, revision, pattern = parts.groups()
+    # To the hub `*` crosses folders and `**/` needs one. A pattern may also name a folder.
+    wide = pattern.replace("**/", "*").rstrip("/")
     try:
         folder = snapshot_download(  # falls back on the cache when there is no network
-            f"{owner}/{name}", repo_type="dataset", allow_patterns=pattern or None
+            name,
+            repo_type="dataset",
+            revision=revision and unquote(revision),
+            allow_patterns=[wide, f"{wide}/*"] if pattern else None,
         )
     except (OSError, ValueError) as error:
         raise BertgramsError(f"{location}: could not be downloaded: {error}") from error
@@ -98,9 +124,12 @@ def _expand(location: str) -> list[Path]:
 
 
 def corpus_files(locations: str | Sequence[str]) -> list[Path]:
-    """Files, folders, globs, hub data sets or `austen`, as absolute paths without repeats."""
+    """Files, folders, globs, hub data sets or `austen`, as paths without repeats."""
     names = [locations] if isinstance(locations, str) else locations
-    return list(dict.fromkeys(Path(os.path.abspath(f)) for name in names for f in _expand(name)))
+    found: dict[str, Path] = {}
+    for file in (file for name in names for file in _expand(name)):
+        found.setdefault(os.path.abspath(file), file)
+    return list(found.values())
 
 
 def estimate_tokens(files: Sequence[Path]) -> int:

@@ -10,21 +10,24 @@ import pyarrow.parquet as pq
 
 from bertgrams.errors import BertgramsError
 from bertgrams.readers.lines import expansion_limit, too_compressed
-from bertgrams.readers.records import Record, checked_record, choose_columns
+from bertgrams.readers.records import Record, choose_columns
 
 if TYPE_CHECKING:
     from bertgrams.settings import Reading
+
+ROWS_PER_BATCH = 4096
 
 
 def parquet_rows(path: Path, columns: list[str]) -> Iterator[dict[str, Any]]:
     """Rows of the named columns, refused if the file expands beyond the limit."""
     remaining = expansion_limit(path.stat().st_size)
     # Read as dictionaries, so that one huge repeated value is measured before it is multiplied.
-    file = pq.ParquetFile(path, read_dictionary=columns, buffer_size=1 << 20, pre_buffer=False)
+    flat = [field.name for field in pq.read_schema(path) if not pa.types.is_nested(field.type)]
+    file = pq.ParquetFile(path, read_dictionary=flat, buffer_size=1 << 20, pre_buffer=False)
     if sum(g["total_byte_size"] for g in file.metadata.to_dict()["row_groups"]) > remaining:
         raise too_compressed(path)
     for group in range(file.num_row_groups):
-        for batch in file.iter_batches(65536, [group], columns):
+        for batch in file.iter_batches(ROWS_PER_BATCH, [group], columns):
             values = [_plain_values(column) for column in batch.columns]
             for cells in zip(*values, strict=True):
                 if isinstance(cells[0], str) and (remaining := remaining - len(cells[0])) < 0:
@@ -48,10 +51,13 @@ def readable_parquet(path: Path) -> Iterator[None]:
         raise BertgramsError(f"{path}: not a readable Parquet file: {error}") from None
 
 
-def parquet_records(path: Path, reading: "Reading") -> Iterator[Record]:
+def parquet_records(path: Path, reading: "Reading", fields: bool) -> Iterator[Record]:
+    """Without `fields`, the other columns are not even read."""
     with readable_parquet(path):
         schema = pq.read_schema(path)
-        textual = [field.name for field in schema if "string" in str(field.type)]
-        column, document = choose_columns(path, schema.names, textual, reading)
-        for row in parquet_rows(path, [column, document] if document else [column]):
-            yield checked_record(path, f"column '{column}'", row[column], row.get(document or ""))
+        maybe = (field for field in schema if "string" in str(field.type))
+        textual = {field.name: not pa.types.is_nested(field.type) for field in maybe}
+        columns = choose_columns(path, schema.names, textual, reading)
+        wanted = dict.fromkeys([*filter(None, columns), *(schema.names if fields else [])])
+        for row, values in enumerate(parquet_rows(path, list(wanted)), 1):
+            yield columns.record(path, row, values)

@@ -1,29 +1,57 @@
-"""One text of a file, and which of a table's columns holds it."""
+"""What every reader yields, and which of a table's columns holds the text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bertgrams.errors import BertgramsError
+from bertgrams.progress import say_once
+from bertgrams.text.chat import assistant_text, is_chat
+from bertgrams.text.normalise import Normalised
 
 if TYPE_CHECKING:
     from bertgrams.settings import Reading
 
 TEXT_COLUMNS = ("text", "sentence", "content", "body", "paragraph", "completion")
+CHAT_COLUMNS = ("messages", "conversation", "conversations")
 DOCUMENT_COLUMNS = ("document", "document_id", "doc_id", "doc", "book")
 
 
 class Record(NamedTuple):
-    text: str
+    """One row of a file."""
+
+    text: str  # without any markup
     document: str = ""  # where the file or a column says so
-    blank_line: bool = False  # of a plain text file, where it may be only spacing
     source: str = ""
+    row: int = 0  # its first line, or its place among a table's rows, from 1
+    fields: Mapping[str, Any] = MappingProxyType({})  # its other columns
+    marked_up: tuple[str, Normalised] | None = None  # its lines, and where `text` is in them
+    blank_line: bool = False  # of a plain text file, where it may be only spacing
+
+
+class Columns(NamedTuple):
+    text: str
+    document: str | None
+
+    def record(self, path: Path, row: int, values: Mapping[str, Any], unit: str = "row") -> Record:
+        text, document = values[self.text], values.get(self.document) if self.document else None
+        if is_chat(text):  # the conversation stays among the fields, since the text is only a part
+            text = assistant_text(text)
+        elif isinstance(text, str | None):
+            values = {name: value for name, value in values.items() if name != self.text}
+        else:
+            raise BertgramsError(
+                f"{path}: {unit} {row}: the text is a {type(text).__name__}, not a string"
+            )
+        named = "" if document is None else f"{path.parent}:{document}"
+        return Record(text or "", named, str(path), row, values)
 
 
 def choose_columns(
-    path: Path, names: Sequence[str], textual: Sequence[str], reading: "Reading"
-) -> tuple[str, str | None]:
-    """The text column, and the column that says which document a row is from."""
+    path: Path, names: Sequence[str], textual: Mapping[str, bool], reading: "Reading"
+) -> Columns:
+    """`textual` has the columns that may hold text, and whether each holds plain strings."""
 
     def named(choices: Iterable[str]) -> list[str]:
         return [name for name in names if name.strip().lower() in choices]
@@ -35,18 +63,15 @@ def choose_columns(
         [reading.document_column.lower()] if reading.document_column else DOCUMENT_COLUMNS
     )
     candidates = named([reading.column.strip().lower()] if reading.column else TEXT_COLUMNS)
-    candidates = candidates or [name for name in textual if name not in documents]
+    chats = [name for name in named(CHAT_COLUMNS) if textual.get(name) is False]
+    candidates = candidates or chats or [name for name in textual if name not in documents]
     if len(candidates) != 1:
         raise BertgramsError(
             f"{path}: cannot tell which column holds the text: {candidates or list(names)}. "
             "Name it with `reading.column` (or --column)."
         )
-    return candidates[0], next((name for name in documents if name != candidates[0]), None)
-
-
-def checked_record(path: Path, place: str, text: Any, document: Any) -> Record:
-    if not isinstance(text, str | None):
-        raise BertgramsError(f"{path}: {place}: the text is a {type(text).__name__}, not a string")
-    return Record(
-        text or "", "" if document is None else f"{path.parent}:{document}", source=str(path)
-    )
+    (text,) = candidates
+    if not reading.column:
+        whose = "the assistant's messages in " if text in chats else ""
+        say_once(text, "%s: the text is %sthe column %r; --column names another", path, whose, text)
+    return Columns(text, next((name for name in documents if name != text), None))

@@ -1,5 +1,7 @@
 """From word pieces to each token's measures, and from those to the three calibrated scores."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 from scipy.special import ndtr
@@ -23,20 +25,26 @@ class Measurer:
         self.misfit, self.fluency = Misfit(index.calibration, encoder), Ranks(index.calibration)
         self.likeness = index.likeness and Likeness(index.likeness)
 
+    @cached_property
+    def _word_counts(self) -> np.ndarray:
+        return self.index.centroids.word_totals(self.index.counts)
+
     def _leave_out(self, pieces: Ragged, copies: np.ndarray, matches: Matches) -> None:
         """A sentence of the corpus is no evidence for itself. Changes `matches`."""
         centroids, own = self.index.centroids, pieces[copies]
         for step in budgeted(own.sums(centroids.sizes[own.ids]), CENTROIDS_PER_STEP):
             at = pieces.tokens_of(copies[step])
             words, groups = pieces.ids[at], pieces.sentence[at]
-            rest = without_own(centroids, self.index.counts, words, groups, matches[at], at >= 0)
-            matches.rows[at], matches.residuals[at] = rest.rows, rest.residuals
+            matches[at] = without_own(
+                centroids, self.index.counts, words, groups, matches[at], at >= 0
+            )
 
     def _unlikeness(
         self, likeness: Likeness, pieces: Ragged, copies: np.ndarray, matches: Matches
     ) -> np.ndarray:
         arrays, vectors = likeness.arrays, matches.vectors.float()
-        counts = self.index.bleu.counts(pieces, ORDER)
+        ngrams = self.index.ngrams
+        counts = ngrams.counts(pieces, ORDER) if ngrams else self._word_counts[None, pieces.ids]
         along = (vectors @ torch.tensor(arrays["direction"]).to(vectors)).cpu().numpy()
         along -= arrays["centre"] @ arrays["direction"]
         if len(copies):
@@ -56,7 +64,8 @@ class Measurer:
             np.zeros(len(rows)),
         )
         if self.likeness:  # format 1 has neither that nor the leaving out
-            copies = np.flatnonzero(self.index.bleu.is_copy(pieces))
+            ngrams = self.index.ngrams  # an exported index cannot tell its own sentences
+            copies = np.flatnonzero(ngrams.is_copy(pieces) if ngrams else [])
             self._leave_out(pieces, copies, matches)
             unlikeness = self._unlikeness(self.likeness, pieces, copies, matches)
         return TokenMeasures(rows, reward, self.misfit.surprise(matches, pieces.ids), unlikeness)

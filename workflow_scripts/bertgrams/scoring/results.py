@@ -24,7 +24,7 @@ class TokenScore(NamedTuple):
 class TextScore:
     text: str
     reward: float
-    bleu: float
+    bleu: float | None  # None with an exported index
     typicality: float
     tokens: list[TokenScore]
     fluency: float

@@ -7,9 +7,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
-
 from bertgrams.errors import BertgramsError
+from bertgrams.hardware import available_device
 from bertgrams.hub import describe_model, model_folder
 from bertgrams.index.folder import read_manifest
 from bertgrams.scoring.guarded import guarded_reward
@@ -17,6 +16,7 @@ from bertgrams.scoring.scorer import Scorer
 from bertgrams.text.batches import checked_texts, text_batches
 
 KINDS = ("guarded", "typicality", "fluency", "likeness", "reward", "bleu")
+_LACKING = {"likeness": "it comes from format 1; fit it again", "bleu": "it was exported"}
 
 
 class _Desk:
@@ -30,10 +30,9 @@ class _Desk:
         self.waiting: list[tuple[list[str], Future[list[dict[str, float]]]]] = []
 
     def _score(self, texts: list[str]) -> list[dict[str, float]]:
-        if self.scorer is None:  # a trainer's reward workers often have no GPU
-            missing = self.device.startswith("cuda") and not torch.cuda.is_available()
+        if self.scorer is None:
             self.scorer = Scorer.load(
-                self.index, "cpu" if missing else self.device, encoder=self.encoder
+                self.index, available_device(self.device), encoder=self.encoder
             )
         rows = []
         for batch in text_batches(texts):
@@ -87,10 +86,8 @@ class Reward:
         self.index = os.path.abspath(Path(self.index).expanduser())
         # Read now, so that a wrong path fails before training, and a refitted index is reloaded.
         manifest = read_manifest(Path(self.index))
-        if self.kind == "likeness" and "likeness" not in manifest["files"]:
-            raise BertgramsError(
-                f"{self.index} is of format 1, which has no likeness: fit it again"
-            )
+        if self.kind in _LACKING and self.kind not in manifest["files"]:
+            raise BertgramsError(f"{self.index} has no {self.kind}: {_LACKING[self.kind]}")
         if self.encoder:
             self.encoder = describe_model(os.fspath(self.encoder))["name"]
         else:

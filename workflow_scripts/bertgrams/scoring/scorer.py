@@ -1,9 +1,8 @@
 """The library's front door: fit, save, load and score."""
 
+import json
 import os
-import shutil
 import tempfile
-import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +13,8 @@ import numpy as np
 from bertgrams.encoder.model import Encoder
 from bertgrams.encoder.probe import check_probe
 from bertgrams.encoder.spec import EncoderSpec
+from bertgrams.errors import BertgramsError
+from bertgrams.hardware import available_device
 from bertgrams.hub import describe_model
 from bertgrams.index.parts import Index
 from bertgrams.scoring.explanation import Evidence, find_evidence
@@ -57,15 +58,10 @@ class Scorer:
         from bertgrams.shipped import read_preset
 
         chosen = load_settings(read_preset("fit"), settings, fit_overlay(encoder, layer, k, gamma))
-        folder = Path(tempfile.mkdtemp(prefix="bertgrams-"))
-        try:
-            model = fit_index(texts, held_out, against, chosen, folder)
-            scorer = cls(Index(folder), model)
-        except BaseException:
-            shutil.rmtree(folder)
-            raise
-        weakref.finalize(scorer.index, shutil.rmtree, folder, ignore_errors=True)
-        return scorer
+        with tempfile.TemporaryDirectory(prefix="bertgrams-", ignore_cleanup_errors=True) as folder:
+            model = fit_index(texts, held_out, against, chosen, Path(folder))
+            made = Index.open(Path(folder))
+        return cls(Index(made.manifest, made.parts), model)  # mapped files outlive their names
 
     @classmethod
     def load(
@@ -76,7 +72,7 @@ class Scorer:
         encoder: str | os.PathLike[str] | None = None,
     ) -> "Scorer":
         """Open an index. `encoder` says where its model is now, if that has moved."""
-        index = Index(Path(path).expanduser())
+        index = Index.open(Path(path).expanduser())
         spec = EncoderSpec(**index.manifest["encoder"])
         if encoder is not None:
             spec = replace(spec, name=os.fspath(encoder), revision=None)
@@ -84,6 +80,20 @@ class Scorer:
         if encoder is not None:  # so that `save` keeps the new place
             index.manifest["encoder"] |= describe_model(spec.name)
         return scorer
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A loaded scorer pickles as its folder, and a fitted one whole. The bytes depend on the
+        index alone, so caches that hash them, as `datasets.map` does, keep working."""
+        content = self.index.folder or {
+            name: part.tobytes() for name, part in self.index.parts.items()
+        }
+        precision = "fp32" if self.encoder.dtype.itemsize == 4 else "auto"
+        return _unpickle, (
+            json.dumps(self.index.manifest),
+            content,
+            str(self.encoder.device),
+            precision,
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the index to a new folder, or over another index."""
@@ -125,10 +135,10 @@ class Scorer:
     def summarise(self, measured: Measured) -> dict[str, np.ndarray]:
         """Each text's scores. Sentences weigh as much as they have tokens."""
         pieces, texts, tokens = measured.pieces, measured.by_text, measured.tokens
-        return {
-            "reward": texts.means(tokens.reward),
-            "bleu": texts.means(self.index.bleu.score(pieces)[pieces.sentence]),
-        } | self.measurer.of_texts(tokens, pieces, measured.sentences)
+        scores = {"reward": texts.means(tokens.reward)}
+        if self.index.ngrams:
+            scores["bleu"] = texts.means(self.index.ngrams.score(pieces)[pieces.sentence])
+        return scores | self.measurer.of_texts(tokens, pieces, measured.sentences)
 
     def _results(self, texts: Sequence[str], measured: Measured) -> Iterator[TextScore]:
         rows, reward, *_ = measured.tokens
@@ -143,7 +153,9 @@ class Scorer:
             each["likeness"],
         )
         tokens = list(zip(*(column.tolist() for column in columns), strict=True))
-        scores = {"likeness": np.full(len(texts), None)} | self.summarise(measured)
+        scores = dict.fromkeys(("likeness", "bleu"), np.full(len(texts), None)) | self.summarise(
+            measured
+        )
         sizes, values = measured.by_text, {name: own.tolist() for name, own in scores.items()}
         for n, (text, start, length) in enumerate(
             zip(texts, sizes.starts.tolist(), sizes.lengths.tolist(), strict=True)
@@ -152,3 +164,19 @@ class Scorer:
             yield TextScore(
                 text, tokens=own, **{name: column[n] for name, column in values.items()}
             )
+
+
+def _unpickle(
+    described: str, content: Path | dict[str, bytes], device: str, precision: str
+) -> Scorer:
+    manifest = json.loads(described)
+    if not isinstance(content, Path):
+        index = Index(
+            manifest, {name: np.frombuffer(data, np.uint8).copy() for name, data in content.items()}
+        )
+    elif (index := Index.open(content)).manifest["files"] != manifest["files"]:
+        raise BertgramsError(f"{content} has been replaced since this scorer was pickled")
+    index.manifest = manifest
+    return Scorer(
+        index, Encoder(EncoderSpec(**manifest["encoder"]), available_device(device), precision)
+    )

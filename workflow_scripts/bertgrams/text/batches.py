@@ -13,6 +13,7 @@ from bertgrams.text.ragged import Ragged
 from bertgrams.text.sentences import split_sentences
 
 CHARACTERS_PER_BATCH = 100_000
+ROW_COST = 20  # in characters, so that a batch of blank rows ends too
 
 
 def checked_texts(texts: Any) -> Iterator[str]:
@@ -35,7 +36,7 @@ def text_batches(texts: Any) -> Iterator[list[str]]:
     batch, size = [], 0
     for text in checked_texts(texts):
         batch.append(text)
-        if (size := size + len(text) + 1) > CHARACTERS_PER_BATCH:
+        if (size := size + len(text) + ROW_COST) > CHARACTERS_PER_BATCH:
             yield batch
             batch, size = [], 0
     if batch:

@@ -5,41 +5,55 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 
 LINES_INSPECTED = 2000
+MIN_BREAKS = 8  # fewer could fit one width by chance
 _ENDS_SENTENCE = re.compile(r"""[.!?…。！？:=][\s"'”’»)\]_*]{0,8}$""")  # noqa: RUF001
 
 
+def _share(flags: Iterable[bool]) -> float:
+    found = list(flags)
+    return sum(found) / len(found) if found else 1.0
+
+
+def _initial(line: str) -> str:
+    return next(filter(str.isalnum, line), "")
+
+
 def is_hard_wrapped(lines: Sequence[str]) -> bool:
-    """True if lines break where a common width runs out, in mid-sentence, yet blocks end whole."""
+    """True if lines break where a common width runs out, in mid-sentence, yet blocks end whole.
+    Queries, or samples that were cut at a token limit, can look much the same."""
     lines = [line.rstrip() for line in lines]
-    inner = [(line, after.split()[0]) for line, after in pairwise(lines) if line and after]
-    broken = [(line, word) for line, word in inner if not _ENDS_SENTENCE.search(line[-10:])]
+    ends = [not line or bool(_ENDS_SENTENCE.search(line[-10:])) for line in lines]
+    inner = [n for n, (line, after) in enumerate(pairwise(lines)) if line and after]
+    broken = [(len(lines[n]), lines[n + 1].split()[0]) for n in inner if not ends[n]]
     if not broken or len(broken) < 0.4 * len(inner):
         return False
-    width = sorted(len(line) for line, _ in broken)[len(broken) * 9 // 10]
-    last = [line for line, after in pairwise([*lines, ""]) if line and not after]
-    # Without paragraphs, these may be samples cut at a token limit: then only an exact fit counts.
-    needed = 0.85 * width if len(last) > 2 else max(len(line) for line, _ in broken)
-    full = [word for line, word in broken if len(line) + 1 + len(word) > needed]
-    whole = sum(bool(_ENDS_SENTENCE.search(line[-10:])) for line in last)
+    width = sorted(size for size, _ in broken)[len(broken) * 9 // 10]
+    last = [n for n, (line, after) in enumerate(pairwise([*lines, ""])) if line and not after]
+    openings = (line for line, ended in zip(lines, [True, *ends], strict=False) if line and ended)
+    # Without paragraphs or capitals to go by, only an exact fit counts.
+    capitals = _share(not _initial(line).islower() for line in openings) >= 0.8
+    needed = 0.85 * width if len(last) > 2 and capitals else max(size for size, _ in broken)
     return (
         20 <= width <= 200
-        and len(full) >= 0.8 * len(broken)
-        and any(not word[0].isupper() for word in full)
-        and whole >= 0.3 * len(last)
+        and (capitals or len(broken) >= MIN_BREAKS)
+        and _share(size + 1 + len(word) > needed for size, word in broken) >= 0.8
+        and _share(not _initial(word).isupper() for _, word in broken) >= 0.3
+        and _share(ends[n] for n in last) >= 0.3
     )
 
 
-def paragraphs(lines: Iterable[str], layout: str = "auto") -> Iterator[str]:
+def find_layout(lines: Iterator[str]) -> tuple[str, Iterator[str]]:
+    """`wrapped` or `lines`, by the first of them; and all of the lines again."""
+    head, size = [], 0
+    for line in islice(lines, LINES_INSPECTED):
+        head.append(line)
+        if (size := size + len(line)) > 200 * LINES_INSPECTED:
+            break
+    return "wrapped" if is_hard_wrapped(head) else "lines", chain(head, lines)
+
+
+def paragraphs(layout: str, lines: Iterable[str]) -> Iterator[str]:
     """Yield each line, or each block of a hard-wrapped text. Joined, they give the text back."""
-    lines = iter(lines)
-    if layout == "auto":
-        head, size = [], 0
-        for line in islice(lines, LINES_INSPECTED):
-            head.append(line)
-            if (size := size + len(line)) > 200 * LINES_INSPECTED:
-                break
-        layout = "wrapped" if is_hard_wrapped(head) else "lines"
-        lines = chain(head, lines)
     if layout == "lines":
         yield from lines
         return

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
+from bertgrams.hub import load_tokenizer
 from bertgrams.text.normalise import normalise
 from bertgrams.text.ragged import Ragged
 
@@ -43,9 +44,7 @@ class PieceTokenizer:
     def from_model(cls, folder: Path) -> "PieceTokenizer":
         if (folder / "tokenizer.json").is_file():
             return cls.load(folder / "tokenizer.json")
-        from transformers import AutoTokenizer  # slow to import; converts the older formats
-
-        return cls(AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer)
+        return cls(load_tokenizer(folder).backend_tokenizer)
 
     @classmethod
     def load(cls, path: Path) -> "PieceTokenizer":

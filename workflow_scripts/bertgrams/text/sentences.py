@@ -9,12 +9,13 @@ import numpy as np
 import sentencex
 
 from bertgrams.errors import BertgramsError
-from bertgrams.text.layout import paragraphs
+from bertgrams.text.layout import find_layout, paragraphs
 from bertgrams.text.normalise import NORMALISATION_VERSION, Normalised, normalise
 
 MAX_TEXT_CHARACTERS = 10_000_000
+WINDOW, MARGIN = 4000, 200  # characters
 _QUOTE = re.compile(r""""|(?<!\w)'|'(?!\w)""")
-_INNER_STOP = re.compile(r"""[^\w\s,;'"-](?=.*\w)""")
+_INNER_STOP = re.compile(r"""[^\w\s,'"-](?=.*\w)""")  # `;` is the Greek question mark
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -28,6 +29,21 @@ class Sentence(NamedTuple):
         return self.paragraph.original_spans(spans + self.start) + self.paragraph_start
 
 
+def _boundaries(text: str, language: str) -> Iterator[tuple[int, str]]:
+    """The start and the text of each sentence after the first. The splitter's time is quadratic
+    in some scripts, so it is given a window at a time, which begins at a sentence if it can."""
+    offset = 0
+    while True:
+        whole = offset + WINDOW >= len(text)
+        found = sentencex.get_sentence_boundaries(language, text[offset : offset + WINDOW])[1:]
+        # A boundary near the window's end depends on what follows.
+        sure = [own for own in found if whole or 0 < own["start_index"] < WINDOW - MARGIN]
+        yield from ((offset + own["start_index"], own["text"]) for own in sure)
+        if whole:
+            return
+        offset += sure[-1]["start_index"] if sure else WINDOW - 2 * MARGIN
+
+
 def _sentence_starts(text: str, language: str) -> Iterator[int]:
     """Where each sentence after the first begins.
 
@@ -35,13 +51,13 @@ def _sentence_starts(text: str, language: str) -> Iterator[int]:
     differently on one line and on several. It is shown the text with its quotes blanked out.
     """
     masked = _QUOTE.sub(" ", text)
-    for found in sentencex.get_sentence_boundaries(language, masked)[1:]:
-        word = found["start_index"] + len(found["text"]) - len(found["text"].lstrip())
+    for start, found in _boundaries(masked, language):
+        word = start + len(found) - len(found.lstrip())
         stop = word
         while stop > 0 and masked[stop - 1] == " ":
             stop -= 1
         gap = text[stop:word]  # closing quotes, a space, opening quotes
-        if word == len(text) or not any(map(str.isalnum, found["text"])):
+        if word == len(text) or not any(map(str.isalnum, found)):
             continue
         if gap.strip() and not gap.startswith(" ") and text[word].islower():
             continue  # "No!" he cried.
@@ -60,7 +76,7 @@ def split_sentences(
         text = _SURROGATE.sub("\ufffd", text)
     several_lines = "\n" in text or "\r" in text
     sentences, offset = [], 0
-    for raw in paragraphs(io.StringIO(text, newline="")) if several_lines else [text]:
+    for raw in paragraphs(*find_layout(io.StringIO(text, newline=""))) if several_lines else [text]:
         paragraph = normalise(raw.rstrip(), normalisation)
         starts = [0]
         if _INNER_STOP.search(paragraph.text[:1000]) or len(paragraph.text) > 1000:

@@ -9,7 +9,7 @@ from bertgrams.shipped import PACKAGE
 from bertgrams.storage import checksum, fingerprint
 
 # These cannot change a result: settings are tracked by value, and the rest only report or launch.
-_UNTRACKED = {"settings", "shipped", "progress", "errors", "locking", "workflow/job"}
+_UNTRACKED = {"settings", "shipped", "progress", "errors", "locking", "privacy", "workflow/job"}
 
 
 @cache

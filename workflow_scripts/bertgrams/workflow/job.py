@@ -13,10 +13,12 @@ from typing import Any
 
 from bertgrams.errors import BertgramsError
 from bertgrams.locking import lock
+from bertgrams.privacy import new_files_masked
 from bertgrams.progress import log, show_log
 from bertgrams.settings import Settings
 from bertgrams.storage import checksum, fingerprint
 from bertgrams.workflow.child import end_with_parent
+from bertgrams.workflow.ledger import ledger_of, note_outputs
 
 
 class Files(dict[str, Any]):
@@ -73,9 +75,10 @@ def run(stage: Callable[[Job], None], log_file: Path) -> None:
         declared["values"],
         identity,
     )
-    show_log(f"[{log_file.stem}] ", log_file)
     # On a cluster, an earlier copy of the job may still be running.
-    with lock(log_file.with_name(f".{log_file.name}.lock")):
+    with new_files_masked(files["mask"]), lock(ledger_of(log_file)) as ledger:
+        show_log(f"[{log_file.stem}] ", log_file)
+        note_outputs(ledger, files["output"].values())
         try:
             stage(job)
         except KeyboardInterrupt:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from bertgrams.privacy import privacy_mask
 from bertgrams.readers.locations import corpus_files, estimate_tokens, is_austen, is_downloaded
 from bertgrams.settings import Paths, Settings
 from bertgrams.storage import data_fingerprint, read_json
@@ -60,7 +61,7 @@ class Source:
         self.local = [name for name in self.locations if not is_downloaded(name)]
         self.fetched = self.local != self.locations or (self.imported and bool(self.local))
         # At once, so that a mistyped path fails before any job.
-        self.files = [] if self.fetched else corpus_files(self.locations)
+        self.files = [] if self.fetched else [f.absolute() for f in corpus_files(self.locations)]
 
     @property
     def inputs(self) -> list[str]:
@@ -68,10 +69,17 @@ class Source:
         paths = [str(Path(name).expanduser()) for name in self.local]
         return [path for path in paths if self.imported and not glob.has_magic(path)]
 
-    def local_fingerprint(self) -> str:
-        """Not kept, since an outer rule may write the files while the workflow runs."""
-        made = all(Path(path).exists() for path in self.inputs)
-        return data_fingerprint(corpus_files(self.local)) if made else ""
+    def local_files(self) -> list[Path]:
+        """Not kept, since an outer rule may write them while the workflow runs."""
+        return corpus_files(self.local) if all(Path(p).exists() for p in self.inputs) else []
+
+    @cached_property
+    def _privacy_at_hand(self) -> int:
+        return privacy_mask(self.files)
+
+    @property
+    def privacy(self) -> int:
+        return privacy_mask(self.local_files()) if self.fetched else self._privacy_at_hand
 
     @cached_property
     def fingerprint(self) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import operator
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -79,7 +80,8 @@ class Stages:
             named = {"input": input, "output": output, "wildcards": wildcards}
             places = {name: source.files or source.locations for name, source in sources.items()}
             found = {kind: dict(paths.items()) for kind, paths in named.items()}
-            return json.dumps(found | {"sources": places}, default=str)
+            mask = reduce(operator.or_, (source.privacy for source in self.sources.values()))
+            return json.dumps(found | {"sources": places, "mask": mask}, default=str)
 
         # Snakemake does not track a parameter whose function takes `input`.
         command = [sys.executable, self.folder / "run_stage.py", script]
