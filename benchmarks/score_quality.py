@@ -84,7 +84,7 @@ def scores(scorer: Scorer, results: Path) -> dict[str, Score]:
         )
 
     return {
-        "typicality": lambda batch: typicalities(scorer, batch),
+        **{name: partial(typicalities, scorer, name=name) for name in ("fluency", "typicality")},
         "the paper's reward": lambda batch: batch.means(scorer.measure_pieces(batch).reward),
         "BLEU": scorer.index.bleu.score,
         "4-gram model": ngram_model(scorer, read_pieces(results / "fit/main/calibration.parquet")),

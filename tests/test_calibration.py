@@ -124,6 +124,21 @@ def test_another_book_is_judged_as_a_new_one(fitted, joined):
     assert_uniform(scorer.score(t for book in new for t in book), 0.12, 0.02, 0.1)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_tiny_document_is_never_half_of_the_calibration(fitted, seed):
+    scorer = fitted(["\n".join(TEXTS[:300]), "The end.", "\n".join(TEXTS[300:600])], seed=seed)
+    assert_uniform(scorer.score(FRESH[:400]), 0.25, 0.005, 0.1)
+
+
+def test_a_large_corpus_has_its_folds_apart_from_its_test_split(fitted, monkeypatch):
+    monkeypatch.setattr("bertgrams.fitting.folds.MAX_LEFT_OUT_TOKENS", 5000)
+    scorer = fitted(
+        [" ".join(TEXTS[n : n + 10]) for n in range(0, 4000, 10)], sample={"test_share": 0.1}
+    )
+    assert 300 < scorer.index.manifest["corpus"]["calibrated_on"]["sentences"] < 500
+    assert_uniform(scorer.score(FRESH), 0.12, 0.02, 0.1)
+
+
 def test_python_and_the_command_give_one_index_of_whole_documents(encoder_folder, tmp_path):
     documents = [" ".join(TEXTS[n : n + 10]) for n in range(0, 4000, 10)]
     (tmp_path / "corpus").mkdir()

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 from scipy.spatial.distance import cdist
-from support import fit, sentences
+from support import fit, make_encoder, sentences
 
 from bertgrams import BertgramsError, Scorer, evaluate
 from bertgrams.adapters import Reward
 from bertgrams.cli.main import main
-from bertgrams.fitting.export import merge_small
+from bertgrams.fitting.export import export_index, merge_small
 from bertgrams.index.centroids import Centroids
 
 TEXTS = random.Random(0).sample(sentences(5000), 5000)
@@ -88,6 +88,20 @@ def test_it_is_calibrated_again_and_still_finds_faults(folders):
     assert (shuffled.bleu, shuffled.typicality < 0.02) == (None, True)
     honest, cheated = Reward(folders[1])([TEXTS[2000], "the " * 12])
     assert honest > 2 * cheated
+
+
+def test_near_duplicates_are_left_out_together_and_a_backgrounds_rare_words_are_not_shared(
+    tmp_path,
+):
+    own, encoder = TEXTS[:300], make_encoder(tmp_path / "encoder", width=256)
+    corpus = [*own, *(text[:-1] for text in own), *(f"- {text}" for text in own)]
+    whole = fit(corpus, encoder=encoder, against=[*TEXTS[:50], "7"])
+    export_index(whole.index, whole.encoder, tmp_path / "shared")
+    shared = Scorer.load(tmp_path / "shared")
+    assert np.mean([result.fluency < 0.05 for result in shared.score(TEXTS[2000:2500])]) < 0.09
+    seven, eight = whole.tokenizer.encode(["7", "8"]).ids
+    words = [scorer.index.likeness["background_words"] for scorer in (whole, shared)]
+    assert [own[seven] == own[eight] for own in words] == [False, True]
 
 
 def test_commands_work_without_bleu_and_what_needs_the_text_says_so(cli, folders, tmp_path):

@@ -91,7 +91,7 @@ def test_hub_data_set(tmp_path, monkeypatch):
         ("a.tsv", b'id\ttext\n1\t"I came.\n2\tI slept."\n', "closes in another"),
         ("a.jsonl", b'{"a": "x", "b": "y"}\n', "['a', 'b']"),
         ("a.jsonl", b'{"text": "x"}\n{"text": 3}\n', "line 2"),
-        ("a.jsonl", b'{"id": "x"}\n{"id": "y", "text": "z"}\n', "line 2 has 'text'"),
+        ("a.jsonl", b'{"a": "x"}\n{"a": "y", "text": "z"}\n', "line 2 has 'text'"),
         ("a.jsonl", b"[" * 100_000, "nested"),
         ("a.txt", "Zoë".encode("cp1252"), "reading.encoding"),
         ("a.txt", "Zoe".encode("utf-16-le"), "reading.encoding"),

@@ -123,6 +123,9 @@ def test_fields_of_any_type_come_out_as_strict_json(score):
     }
     (row,), _ = score("a.parquet", pd.DataFrame(table).to_parquet())
     assert row["fields"] == {"day": "2020-01-02", "raw": "YWI=", "x": [None, 1]}
+    late = pa.table({"text": [DOOR], "day": pa.array([3_000_000], pa.date32())})
+    pq.write_table(late, buffer := io.BytesIO())
+    assert score("a.parquet", buffer.getvalue())[0][0]["fields"]["day"].startswith("10183-")
     assert score("a.csv", "n,text,n\n1,a,2\n")[0][0]["fields"] == {"n": "1", "n.3": "2"}
 
 
@@ -196,6 +199,13 @@ def test_wrapped_prose_is_joined_and_that_is_said(score, case):
             "assistant's",
         ),
         ("a.jsonl", json.dumps({"n": 1, "review": DOOR}), "", "the column 'review'"),
+        (
+            "a.jsonl",
+            json.dumps({"id": "a", "review": DOOR, "stars": None}),
+            "",
+            "the column 'review'",
+        ),
+        ("a.jsonl", json.dumps([{"role": "Assistant", "content": [DOOR]}]), "", ""),
         ("a.html", DOOR, "--input-format text", ""),
     ],
     ids=lambda value: "",
@@ -214,6 +224,7 @@ def test_the_right_text_is_scored_and_any_choice_is_said(score, name, content, o
         ("a.txt", f"id\ttext\n1\t{DOOR}\n", "looks like a table"),
         ("a.jsonl", json.dumps({"prompt": "Go on.", "answers": [DOOR]}), "['prompt', 'answers']"),
         ("a.jsonl", json.dumps({"id": "a", "review": None}), "['id', 'review']"),
+        ("a.jsonl", '{"title": "a", "review": null}\n{"title": "b", "review": "c"}', "--column"),
         ("a.html", f"<p>{DOOR}</p>", "markup"),
         ("page", f"<!DOCTYPE html>\n<p>{DOOR}</p>", "HTML"),
         ("a.srt", f"1\n00:00:01,000 --> 00:00:02,000\n{DOOR}", "markup"),
@@ -267,6 +278,16 @@ def test_markdown_gives_its_prose_with_offsets_into_the_file(score, scorer):
         assert found == [token["text"] for token in row["tokens"]]
         assert "".join(found) == expected.replace(" ", "").replace("&", "&amp;")
     assert "Markdown" in said
+
+
+def test_only_the_top_of_a_file_is_front_matter(tmp_path):
+    (tmp_path / "a.md").write_text("One www.x.example/a_b.\n\n---\nTwo.\n\nThree.\n\n---\nFour.")
+    assert [record.text for record in records(tmp_path / "a.md")] == [
+        "One .",
+        "Two.",
+        "Three.",
+        "Four.",
+    ]
 
 
 def test_linked_folders_are_read_once_and_skipped_files_are_counted(tmp_path, caplog, monkeypatch):

@@ -64,7 +64,12 @@ def _match_passages(
 
 
 def _cross_fit(
-    encoder: Encoder, real: Matches, passages: Passages, counts: np.ndarray, noise: Noise
+    encoder: Encoder,
+    real: Matches,
+    passages: Passages,
+    counts: np.ndarray,
+    noise: Noise,
+    blur: float,
 ) -> tuple[Misfit, np.ndarray]:
     """The signals as one half fits them, and [N] surprises, each by the other half's signals."""
     words, surprise = passages.pieces.ids, np.empty(len(passages.pieces.ids))
@@ -72,7 +77,7 @@ def _cross_fit(
     for half in (1, 0):
         inside = passages.halves[passages.pieces.sentence] == half
         fitted, ranked = np.flatnonzero(inside)[:most], np.flatnonzero(~inside)
-        misfit = fit_misfit(encoder, real[fitted], words[fitted], counts, noise)
+        misfit = fit_misfit(encoder, real[fitted], words[fitted], counts, noise, blur)
         seen = real.seen[ranked]
         values = misfit.combine(misfit.signals(real[ranked]), words[ranked], seen)
         scale_misfit(misfit, values, words[ranked], seen)
@@ -112,13 +117,14 @@ def _own_side(
 
 
 def calibrate_corpus(
-    encoder: Encoder, corpus: Corpus, passages: Passages, seed: int
+    encoder: Encoder, corpus: Corpus, passages: Passages, seed: int, blur: float = 0
 ) -> tuple[Arrays, Arrays]:
     """All that fluency needs, and the passages' share of the corpus's own side of likeness.
     The passages' rows count in `corpus.pieces`."""
+    passages = passages.ranked()
     rng, pieces = np.random.default_rng(seed), passages.pieces
     real, noise = _match_passages(encoder, corpus, passages, rng)
-    misfit, surprise = _cross_fit(encoder, real, passages, corpus.word_counts(), noise)
+    misfit, surprise = _cross_fit(encoder, real, passages, corpus.word_counts(), noise, blur)
     means, distances = pieces.means(surprise), real.squared_distances()
     ranks, gamma = Ranks.fit(surprise, means, pieces.lengths, passages.run), bandwidth(distances)
     sample, general = (

@@ -17,6 +17,7 @@ from bertgrams.progress import Progress
 from bertgrams.storage import array_bytes, checksum, map_arrays
 
 MIN_TOKENS = 5  # in each centroid, and so for each word
+BLUR = 5  # of the whitening; see `fit_misfit`
 MIN_HELD_OUT = 200  # sentences, to calibrate an index of format 1 again
 
 
@@ -89,7 +90,7 @@ def export_index(index: Index, encoder: Encoder, folder: Path) -> None:
         centroids, counts, None, pieces, vectors, passages.fold[trained], MIN_TOKENS, rows
     )
     passages.row = np.where(trained, np.cumsum(trained) - 1, -1)
-    calibration, own = calibrate_corpus(encoder, corpus, passages, 0)
+    calibration, own = calibrate_corpus(encoder, corpus, passages, 0, BLUR)
 
     table = {"vectors": centroids.vectors, "norms": centroids.norms, "sizes": centroids.sizes}
     parts = {
@@ -97,7 +98,10 @@ def export_index(index: Index, encoder: Encoder, folder: Path) -> None:
         "calibration": array_bytes(calibration),
     }
     if stored:
-        likeness = contrast(stored[0] | own, stored[1])
+        common = stored[1]["counts"] * (
+            stored[1]["counts"] >= MIN_TOKENS
+        )  # that text is a user's too
+        likeness = contrast(stored[0] | own, stored[1] | {"counts": common})
         del likeness["precision"]  # the covariance of a few sentences can tell which they were
         parts["likeness"] = array_bytes(likeness)
     about = index.manifest["corpus"] | {"fingerprint": checksum(parts["centroids"])}

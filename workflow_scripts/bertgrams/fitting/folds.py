@@ -4,7 +4,7 @@ A fold is scored against the index without that fold's own sentences. So the ind
 corpus, and all of a small corpus calibrates it.
 """
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -20,7 +20,9 @@ from bertgrams.storage import atomic
 from bertgrams.text.ragged import Ragged
 
 FOLDS = 10
-MAX_LEFT_OUT = 30_000  # training sentences in all folds: their vectors are held in memory
+# Of training text in all folds, whose vectors are held in memory.
+MAX_LEFT_OUT, MAX_LEFT_OUT_TOKENS = 30_000, 1_000_000
+MAX_IN_FOLDS = 200_000  # sentences, where only a sample of them is trained on
 MAX_STRETCH = 400  # sentences that are left out together, where documents cannot be
 MAX_RUN = 40  # consecutive sentences in a passage
 MAX_RANKED_SENTENCES, MAX_RANKED_TOKENS = 10_000, 150_000
@@ -42,13 +44,14 @@ class Folds:
     """Whole documents where there are three or more and none dwarfs the rest; else stretches."""
 
     def __init__(self, pool: SentencePool, trained: int, held_out: bool) -> None:
-        documents, total, largest = pool.extent(held_out)
-        room = MAX_LEFT_OUT * max(1, total / trained)
-        self.length, self.spans = _WHOLE, []
-        if documents >= 3 and largest <= total * 2 / 3:
-            self.spans = _fitting(pool.spans(_WHOLE, held_out), room)
-        if len(self.spans) < 3 or sum(s.sentences for s in self.spans) < min(total, room) / 2:
-            self.length = min(-(-total // FOLDS), MAX_STRETCH)
+        total, mean_length = pool.extent(held_out)
+        left_out = min(MAX_LEFT_OUT, MAX_LEFT_OUT_TOKENS / mean_length)
+        room = min(left_out * max(1, total / trained), MAX_IN_FOLDS)
+        self.length, self.spans = _WHOLE, _fitting(pool.spans(_WHOLE, held_out), room)
+        self.spans.sort(key=lambda span: -span.sentences)  # so that both halves get large ones
+        found = sum(span.sentences for span in self.spans)
+        if len(self.spans) < 3 or found < max(min(total, room) / 2, 1.5 * self.spans[0].sentences):
+            self.length = min(-(-total // FOLDS), MAX_STRETCH, int(room // FOLDS))
             self.spans = _fitting(pool.spans(self.length, held_out), room)
         loads, self._fold = np.zeros(FOLDS), {}
         for span in self.spans:
@@ -78,12 +81,15 @@ def write_passages(
     path: Path,
     pool: SentencePool,
     folds: Folds,
-    rows: Mapping[int, int],
+    trained: Sequence[Pooled],
+    first_row: int,
     tested: Container[int],
     new_tokens: int,
 ) -> int:
-    """`rows` has the training split's row for each key in a fold; `tested`, the families that
-    must stay unseen. Any other sentence has to be embedded, so `new_tokens` bounds those."""
+    """`trained` are the folds' training sentences, from `first_row` of that split on. `tested` are
+    families that must stay unseen. Any other sentence has to be embedded, so `new_tokens` bounds
+    those. Training sentences in no passage follow, in run -1: an export leaves them out too."""
+    rows = {sentence.key: row for row, sentence in enumerate(trained, first_row)}
     runs: list[list[Pooled]] = []
     sentences = tokens = 0
     for span in folds.runs(pool.seed):
@@ -94,17 +100,19 @@ def write_passages(
         full = sentences > MAX_RANKED_SENTENCES or tokens > MAX_RANKED_TOKENS or new_tokens < 0
         if full and len(runs) >= FOLDS:
             break
+    ranked = {own.key for run in runs for own in run}
+    runs.append([own for own in trained if own.key not in ranked])
     found = list(chain.from_iterable(runs))
     table = split_table([own.text for own in found], Ragged.of([own.ids.tolist() for own in found]))
     for name, column in {
         "fold": [folds.of(own) for own in found],
-        "run": np.repeat(np.arange(len(runs)), [len(run) for run in runs]),
+        "run": np.repeat([*range(len(runs) - 1), -1], [len(run) for run in runs]),
         "row": [rows.get(own.key, -1) for own in found],
     }.items():
         table = table.append_column(name, [column])
     with atomic(path) as partial:
         pq.write_table(table, partial, compression="zstd")
-    return len(found)
+    return len(ranked)
 
 
 @dataclass
@@ -118,6 +126,10 @@ class Passages:
     def of(cls, table: pa.Table) -> "Passages":
         columns = (table[name].to_numpy() for name in ("fold", "run", "row"))
         return cls(Ragged.of(table["pieces"].to_pylist()), *columns)
+
+    def ranked(self) -> "Passages":
+        rows = np.flatnonzero(self.run >= 0)
+        return Passages(self.pieces[rows], self.fold[rows], self.run[rows], self.row[rows])
 
     @cached_property
     def halves(self) -> np.ndarray:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from bertgrams.progress import Progress
+from bertgrams.progress import Progress, say_once
 from bertgrams.readers.records import Record
 from bertgrams.text.pieces import PieceTokenizer
 from bertgrams.text.sentences import MAX_TEXT_CHARACTERS, split_sentences
@@ -34,7 +34,6 @@ _ADD = """INSERT INTO pool VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET text
     WHERE excluded.text > text AND excluded.held_out = held_out"""
 _USE = "INSERT OR IGNORE INTO uses VALUES (?, ?, ?, ?, ?)"
 _SELECT = "SELECT pool.key, document, position, pool.held_out, text, pieces FROM"
-_SEEDED = "ORDER BY min(family) % 1000003, min(family)"
 # A family lives at its first use in one document, which is chosen by its content. Held-out text
 # gives way to the corpus. SQLite takes the other columns from the row that has the minimum.
 _SETTLE = """
@@ -93,6 +92,10 @@ def _with_documents(records: Iterable[Record], language: str) -> Iterator[tuple[
         head = list(islice(group, 100))
         sizes = [len(split_sentences(r.text[:5000], language)) for r in head if not r.document]
         whole = sum(sizes) >= SENTENCES_PER_DOCUMENT * np.count_nonzero(sizes)
+        if whole and any(sizes):
+            say_once(
+                "documents", "%s: each text is long, so it counts as a document", source or "corpus"
+            )
         for number, record in enumerate(chain(head, group)):
             yield record.text, record.document or f"{source}:{number if whole else ''}"
 
@@ -167,10 +170,10 @@ class SentencePool:
         return total - int(held_out), int(held_out)
 
     def documents(self) -> Iterator[tuple[int, int]]:
-        """Each document and its number of wanted sentences, in the order of `spans`."""
+        """Each document and its number of wanted sentences, in another order than `spans`."""
         return self.database.execute(
             "SELECT document, count(*) FROM pool CROSS JOIN homes ON family = pool.key >> 16 "
-            f"WHERE wanted GROUP BY document {_SEEDED}"
+            "WHERE wanted GROUP BY document ORDER BY min(family) % 999983, min(family)"
         )
 
     def spans(self, length: int, held_out: bool) -> Iterator[Span]:
@@ -178,14 +181,17 @@ class SentencePool:
         so that moving or renaming files changes nothing."""
         query = (
             "SELECT document, position / :n * :n AS start, max(position) + 1, count(*) FROM homes "
-            f"WHERE held_out = :held_out GROUP BY document, start {_SEEDED}"
+            "WHERE held_out = :held_out GROUP BY document, start "
+            "ORDER BY min(family) % 1000003, min(family)"
         )
         return map(Span._make, self.database.execute(query, {"n": length, "held_out": held_out}))
 
-    def extent(self, held_out: bool) -> tuple[int, int, int]:
-        """How many documents there are, their families, and the most that any one has."""
-        sizes = "SELECT count(*) AS size FROM homes WHERE held_out = ? GROUP BY document"
-        query = f"SELECT count(*), sum(size), max(size) FROM ({sizes})"
+    def extent(self, held_out: bool) -> tuple[int, float]:
+        """How many families there are, and the mean pieces of a wanted sentence."""
+        query = (
+            "SELECT (SELECT count(*) FROM homes WHERE held_out = ?), avg(length(pieces)) / 4 "
+            "FROM pool WHERE wanted"
+        )
         return self.database.execute(query, [held_out]).fetchone()
 
     def shuffled(self) -> Iterator[Pooled]:

@@ -167,10 +167,9 @@ def draw_splits(
         dealt = _deal(pool, quotas, documents, given is not None)
         last, tested = _write_splits(dealt, folds, writers)
         train, kept = writers["train"], {split: writers[split].rows for split in SPLITS}
-        rows = {sentence.key: row for row, sentence in enumerate(last, train.rows - len(last))}
-        tokens = int(train.counts.sum())
+        tokens, first = int(train.counts.sum()), train.rows - len(last)
         new_tokens = max(tokens // 4, MIN_NEW_TOKENS) if given is None else MAX_RANKED_TOKENS
-        ranked = write_passages(paths["passages"], pool, folds, rows, tested, new_tokens)
+        ranked = write_passages(paths["passages"], pool, folds, last, first, tested, new_tokens)
         if ranked < FEWEST["calibration"] or not all(kept.values()):
             raise _too_small(pool, own, given)
     left_out = np.array([folds.of(sentence) for sentence in last], np.int64)

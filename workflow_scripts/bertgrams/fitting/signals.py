@@ -81,13 +81,18 @@ def _covariance(vectors: Tensor) -> Tensor:
 
 
 def fit_misfit(
-    encoder: Encoder, real: Matches, words: np.ndarray, counts: np.ndarray, noise: Noise
+    encoder: Encoder,
+    real: Matches,
+    words: np.ndarray,
+    counts: np.ndarray,
+    noise: Noise,
+    blur: float,
 ) -> Misfit:
     """Estimate everything from tokens that their matches have not seen. `counts` are the words'
-    corpus counts."""
+    corpus counts. `blur` weakens a whitening that has few tokens, which it could tell again."""
     seen, vectors = real.seen, real.vectors.float()
     moments = real.residuals.T @ real.residuals / len(words)
-    spread, axes = torch.linalg.eigh(_shrunk(moments, 0.02))
+    spread, axes = torch.linalg.eigh(_shrunk(moments, 0.02 + blur * len(moments) / len(words)))
     unseen = (vectors[~seen].sum(0) + PRIOR_TOKENS * vectors.mean(0)) / (
         np.sum(~seen) + PRIOR_TOKENS
     )

@@ -13,9 +13,9 @@ from bertgrams.text.ragged import Ragged
 GENERIC_PENALTY = 0.5
 
 
-def typicalities(scorer: Scorer, sentences: Ragged) -> np.ndarray:
+def typicalities(scorer: Scorer, sentences: Ragged, name: str = "typicality") -> np.ndarray:
     each = Ragged.groups(np.ones(len(sentences), np.int64))
-    return scorer.measurer.of_texts(scorer.measure_pieces(sentences), sentences, each)["typicality"]
+    return scorer.measurer.of_texts(scorer.measure_pieces(sentences), sentences, each)[name]
 
 
 def mutual_information(policy: Policy, prompt_length: int, sentences: Ragged) -> np.ndarray:

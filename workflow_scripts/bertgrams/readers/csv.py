@@ -31,7 +31,9 @@ def _wanted(reading: "Reading") -> set[str]:
 def is_header(line: str, reading: "Reading") -> bool:
     """Whether a line of a `.txt` file is a table's header, as a spreadsheet saves one."""
     if reading.column:
-        return "\t" in line or any(_wanted(reading) & {*_cells(line, d)} for d in DELIMITERS)
+        return "\t" in line.strip() or any(
+            _wanted(reading) & {*_cells(line, d)} for d in DELIMITERS
+        )
     return "\t" in line and bool(_wanted(reading) & {*_cells(line, "\t")})
 
 

@@ -62,9 +62,12 @@ def jsonl_records(path: Path, lines: Iterable[str], reading: "Reading") -> Itera
                 raise _one_array(path)
             yield bare.record(path, number, {"": row}, "line")._replace(fields={})
             continue
-        if not columns or not row.keys() <= names.keys():  # a new key may be a better candidate
-            names |= row
-            maybe = {k: v for k, v in names.items() if isinstance(v, str | list | dict | None)}
+        # A new key, or one that has only been null, may be a better candidate.
+        if not columns or any(
+            k not in names or (names[k] is None and v is not None) for k, v in row.items()
+        ):
+            names |= {k: v for k, v in row.items() if v is not None or k not in names}
+            maybe = {k: v for k, v in names.items() if isinstance(v, str | list | dict)}
             textual = {name: isinstance(value, str) for name, value in maybe.items()}
             chosen = choose_columns(path, list(names), textual, reading)
             if columns and columns.text != chosen.text:

@@ -1,5 +1,6 @@
 """The prose of a Markdown file, a block at a time, and where each character of it came from."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,11 +22,12 @@ _OPTIONS = (
     | Options.ENABLE_TASKLISTS
     | Options.ENABLE_HEADING_ATTRIBUTES
     | Options.ENABLE_GFM
-    | Options.ENABLE_YAML_STYLE_METADATA_BLOCKS
-    | Options.ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS
 )
+# The parser's own option would also hide whatever lies between two scene breaks.
+_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(?=\S)(?:.*\n)*?(?:\1|\.\.\.) *(?:\n|$)")
+_ADDRESS = re.compile(r"\b(?:https?://|www\.)\S*[\w/]")
 _INLINE = {"Emphasis", "Strong", "Strikethrough", "Link", "Image"}
-_NOT_PROSE = {"MetadataBlock", "CodeBlock", "HtmlBlock", "Table", "Image"}
+_NOT_PROSE = {"CodeBlock", "HtmlBlock", "Table", "Image"}
 Piece = tuple[str, int, int]  # some prose, and the bytes of the file that stand for it
 
 
@@ -70,13 +72,16 @@ def _with_origins(data: bytes, first: int, block: list[Piece]) -> Normalised:
 
 
 def markdown_records(path: Path, lines: Iterator[str], reading: "Reading") -> Iterator[Record]:
-    message = "%s: read as Markdown, without front matter, code, tables, images or addresses"
+    message = "%s: read as Markdown, without front matter, code, tables, HTML or addresses"
     say_once("markdown", message, path)
     text = "".join(lines)
-    data, row, counted = text.encode(), 1, 0
+    skipped = front[0] if (front := _FRONT_MATTER.match(text)) else ""
+    text = text[len(skipped) :]
+    data, row, counted = text.encode(), 1 + skipped.count("\n"), 0
     for block in _blocks(text):
         first, last = data.rfind(b"\n", 0, block[0][1]) + 1, data.find(b"\n", block[-1][2])
         row, counted = row + data.count(b"\n", counted, first), first
         prose, given = _with_origins(data, first, block), data[first : last if last >= 0 else None]
+        prose.replace(_ADDRESS, "")
         if prose.text.strip():
             yield Record(prose.text, str(path), str(path), row, marked_up=(given.decode(), prose))

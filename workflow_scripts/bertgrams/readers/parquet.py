@@ -24,7 +24,8 @@ def parquet_rows(path: Path, columns: list[str]) -> Iterator[dict[str, Any]]:
     # Read as dictionaries, so that one huge repeated value is measured before it is multiplied.
     flat = [field.name for field in pq.read_schema(path) if not pa.types.is_nested(field.type)]
     file = pq.ParquetFile(path, read_dictionary=flat, buffer_size=1 << 20, pre_buffer=False)
-    if sum(g["total_byte_size"] for g in file.metadata.to_dict()["row_groups"]) > remaining:
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    if sum(group.total_byte_size for group in groups) > remaining:
         raise too_compressed(path)
     for group in range(file.num_row_groups):
         for batch in file.iter_batches(ROWS_PER_BATCH, [group], columns):
@@ -37,7 +38,10 @@ def parquet_rows(path: Path, columns: list[str]) -> Iterator[dict[str, Any]]:
 
 def _plain_values(column: pa.Array) -> list[Any]:
     if not pa.types.is_dictionary(column.type):
-        return column.to_pylist()
+        try:
+            return column.to_pylist()
+        except OverflowError:  # a date beyond Python's
+            return column.cast(pa.string()).to_pylist()
     used = column.indices.dictionary_encode()
     values = column.dictionary.take(used.dictionary).to_pylist()
     return [None if row is None else values[row] for row in used.indices.to_pylist()]

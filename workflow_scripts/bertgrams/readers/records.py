@@ -1,5 +1,6 @@
 """What every reader yields, and which of a table's columns holds the text."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 TEXT_COLUMNS = ("text", "sentence", "content", "body", "paragraph", "completion")
 CHAT_COLUMNS = ("messages", "conversation", "conversations")
+_ID = re.compile(r"(?i:(^|[_ -])(uu)?id)$|[a-z]Id$")
 DOCUMENT_COLUMNS = ("document", "document_id", "doc_id", "doc", "book")
 
 
@@ -37,7 +39,10 @@ class Columns(NamedTuple):
     def record(self, path: Path, row: int, values: Mapping[str, Any], unit: str = "row") -> Record:
         text, document = values[self.text], values.get(self.document) if self.document else None
         if is_chat(text):  # the conversation stays among the fields, since the text is only a part
-            text = assistant_text(text)
+            if not (text := assistant_text(text)):
+                say_once(
+                    "no assistant", "%s: %s %d has no words of an assistant's", path, unit, row
+                )
         elif isinstance(text, str | None):
             values = {name: value for name, value in values.items() if name != self.text}
         else:
@@ -64,7 +69,9 @@ def choose_columns(
     )
     candidates = named([reading.column.strip().lower()] if reading.column else TEXT_COLUMNS)
     chats = [name for name in named(CHAT_COLUMNS) if textual.get(name) is False]
-    candidates = candidates or chats or [name for name in textual if name not in documents]
+    candidates = (
+        candidates or chats or [n for n in textual if n not in documents and not _ID.search(n)]
+    )
     if len(candidates) != 1:
         raise BertgramsError(
             f"{path}: cannot tell which column holds the text: {candidates or list(names)}. "

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-_ASSISTANT = {"assistant", "gpt", "model"}
+_ASSISTANT = {"assistant", "gpt", "chatgpt", "model", "bot", "chatbot", "ai"}
 
 
 def is_chat(value: Any) -> bool:
@@ -12,13 +12,16 @@ def is_chat(value: Any) -> bool:
     )
 
 
-def assistant_text(messages: list[dict[str, Any]]) -> str:
+def _plain(content: Any) -> str:
     """A message's content may be in parts, of which only text counts."""
-    own = (t for t in messages if (t.get("role") or t.get("from") or "assistant") in _ASSISTANT)
-    contents = (turn.get("content") or turn.get("value") or "" for turn in own)
+    if isinstance(content, list):
+        return "".join(map(_plain, content))
+    return _plain(content.get("text")) if isinstance(content, dict) else str(content or "")
+
+
+def assistant_text(messages: list[dict[str, Any]]) -> str:
     return "\n".join(
-        "".join(part.get("text") or "" for part in content if isinstance(part, dict))
-        if isinstance(content, list)
-        else str(content)
-        for content in contents
+        _plain(turn.get("content") or turn.get("value"))
+        for turn in messages
+        if str(turn.get("role") or turn.get("from") or "assistant").casefold() in _ASSISTANT
     )

@@ -33,11 +33,12 @@ def is_hard_wrapped(lines: Sequence[str]) -> bool:
     # Without paragraphs or capitals to go by, only an exact fit counts.
     capitals = _share(not _initial(line).islower() for line in openings) >= 0.8
     needed = 0.85 * width if len(last) > 2 and capitals else max(size for size, _ in broken)
+    few = len(broken) < MIN_BREAKS
     return (
         20 <= width <= 200
-        and (capitals or len(broken) >= MIN_BREAKS)
+        and (capitals or not few)
         and _share(size + 1 + len(word) > needed for size, word in broken) >= 0.8
-        and _share(not _initial(word).isupper() for _, word in broken) >= 0.3
+        and _share(not _initial(word).isupper() for _, word in broken) > (0 if few else 0.3)
         and _share(ends[n] for n in last) >= 0.3
     )
 

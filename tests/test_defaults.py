@@ -1,0 +1,49 @@
+"""The default encoder and background, on real text."""
+
+import numpy as np
+import pytest
+
+from bertgrams import Scorer
+from bertgrams.readers.austen import austen_files
+from bertgrams.text.sentences import split_sentences
+
+pytestmark = pytest.mark.slow
+PLAIN = "She was satisfied that her father had left the house before dinner."
+
+
+@pytest.fixture(scope="module")
+def emma():
+    return [sentence.text for sentence in split_sentences(austen_files()[0].read_text()[:140_000])]
+
+
+@pytest.fixture(scope="module")
+def scorer(emma):
+    return Scorer.fit(emma[:700], background={"samples": 6})
+
+
+def test_the_novel_outscores_fluent_text_of_other_kinds(scorer, emma):
+    real = [result.typicality for result in scorer.score(emma[700:900])]
+    assert np.mean(np.less(real, 0.05)) < 0.12
+    others = scorer.score(
+        [
+            "Certainly! Here is a list of tips that can help you improve your workflow.",
+            "The patient should take two tablets daily with food.",
+        ]
+    )
+    assert all(result.likeness < 0.05 and result.likeness < result.fluency for result in others)
+
+
+def test_case_accents_and_every_character_are_seen(scorer):
+    mixed = "".join(c.upper() if n % 3 else c for n, c in enumerate(PLAIN))
+    accented = PLAIN.translate(str.maketrans("aeiou", "áéíóú"))
+    plain, *spoilt = scorer.score([PLAIN, PLAIN.upper(), mixed, accented, "😀🎉🔥😀", "ab" * 2500])
+    assert max(result.typicality for result in spoilt) < 0.03 < 0.3 < plain.typicality
+
+
+def test_an_unseen_word_of_the_period_beats_a_modern_one(scorer):
+    old, new = (
+        scorer.score(f"She sat down beside the {w} and waited.")[0].tokens[5]
+        for w in ("cottage", "laptop")
+    )
+    assert new.unseen
+    assert old.typicality > new.typicality
