@@ -50,7 +50,7 @@ wildcard_constraints:
 
 
 def fetched(*names):
-    """The input of a rule that reads these sources: the listings of those that are not at hand."""
+    """The listings of those of these sources that are not at hand, as an input function."""
     return lambda _: [listing(SOURCES[name].name) for name in names if SOURCES[name].fetched]
 
 

@@ -19,12 +19,10 @@ MODELS = {
     "en": {
         "sentences": "sentence-transformers/all-MiniLM-L6-v2",
         "masked": "distilbert/distilroberta-base",
-        "vocabulary": "distilbert/distilgpt2",
     },
     "de": {
         "sentences": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         "masked": "distilbert/distilbert-base-german-cased",
-        "vocabulary": "distilbert/distilbert-base-german-cased",
     },
 }
 NEIGHBOURS = 5
@@ -94,12 +92,12 @@ def minilm_neighbours(fit: list[str], language: str) -> Scoring:
 
 def unigram_ratio(fit: list[str], language: str) -> Scoring:
     """The corpus's word pieces against a Zipf law on the order of the vocabulary."""
-    tokenizer, _ = _load("", MODELS[language]["vocabulary"])
+    tokenizer, _ = _load("", MODELS[language]["masked"])
 
     def encode(texts: list[str]) -> list[list[int]]:
         return tokenizer([f" {text}" for text in texts], add_special_tokens=False).input_ids
 
-    general = 1 / (np.arange(len(tokenizer)) + 100.0)
+    general = 1 / (np.arange(len(tokenizer)) + 10.0)
     general /= general.sum()
     counts = np.bincount(np.concatenate(encode(fit)), minlength=len(general))
     unseen = np.count_nonzero(counts)  # Witten-Bell smoothing

@@ -45,7 +45,8 @@ def _chunks(path: Path, encoding: str) -> Iterator[str]:
     codec = "utf-8-sig" if encoding == "utf-8" else encoding
     try:
         with sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb") as raw:
-            data = io.BufferedReader(opener(raw) if opener else raw, 1 << 16)
+            stream: Any = opener(raw) if opener else raw
+            data = io.BufferedReader(stream, 1 << 16)
             # A carriage return ends a line only in a file that has few line feeds, as on old Macs.
             returns, feeds = map(data.peek().count, (b"\r", b"\n"))
             file = io.TextIOWrapper(data, codec, newline=None if returns > 2 * feeds else "\n")
