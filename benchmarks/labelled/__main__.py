@@ -42,7 +42,7 @@ add(
     "--only", nargs="*", help="run only these: `ours`, `exported`, or a rival's name; report on all"
 )
 add("--settings", type=yaml.safe_load, default={}, help="for `Scorer.fit`, such as '{k: 10}'")
-add("--fit", type=int, default=MAX_FIT, help="fit on fewer texts")
+add("--fit", type=int, default=MAX_FIT, help="fit on fewer texts, spread over the usual ones")
 add("--earlier", type=Path, help=f"a checkout of release {EARLIER}, to run beside this one")
 args = parser.parse_args()
 
@@ -50,7 +50,7 @@ torch.set_num_threads(1)
 cache = EmbeddingCache(args.folder / "vectors")
 cache.attach(Encoder)
 tasks = [
-    replace(task, fit=task.fit[: args.fit])
+    replace(task, fit=task.fit[:: max(1, len(task.fit) // args.fit)][: args.fit])
     for task in read_tasks(args.data, args.split, args.families)
     if re.search(args.tasks, task.name)
 ]
