@@ -42,6 +42,7 @@ CUES = [
 TOKENS = 32
 TEMPERATURE = 0.9
 ROWS_PER_BATCH = 300
+ROWS_PER_DRAW = 8  # so that their probabilities stay in the processor's cache
 
 
 @torch.no_grad()
@@ -80,7 +81,8 @@ def write_background(folder: Path, samples: int) -> list[str]:
                 cache.batch_repeat_interleave(samples)
                 logits, mask = (rows.repeat_interleave(samples, 0) for rows in (logits, mask))
             logits[:, endings] = -torch.inf
-            ids = draw(logits.div_(TEMPERATURE).softmax(1), generator)[:, None]
+            blocks = logits.div_(TEMPERATURE).split(ROWS_PER_DRAW)
+            ids = torch.cat([draw(block.softmax(1), generator) for block in blocks])[:, None]
             mask = torch.cat([mask, mask[:, -1:]], 1)
             written.append(ids)
             progress.advance(len(ids))
