@@ -51,18 +51,19 @@ def _quotas(own: int, given: int | None, settings: "Sampling") -> dict[str, int]
 def _held_out_documents(
     pool: SentencePool, quotas: dict[str, int], available: int
 ) -> dict[int, str]:
-    """Whole documents for calibration and test, or none if there are not enough of them."""
+    """Whole documents for the test split, and then for calibration, while there are enough."""
     chosen: dict[int, str] = {}
     documents = pool.documents()
-    for split in ("calibration", "test"):
-        wanted, found, count = quotas[split] * available / sum(quotas.values()), 0, 0
+    for split in ("test", "calibration"):
+        wanted, found, own = quotas[split] * available / sum(quotas.values()), 0, {}
         for document, size in documents:
             if size <= wanted / 2:
-                chosen[document], found, count = split, found + size, count + 1
+                own[document], found = split, found + size
             if found >= wanted:
                 break
-        if found < wanted or count < MIN_DOCUMENTS_PER_SPLIT:
-            return {}
+        if found < wanted or len(own) < MIN_DOCUMENTS_PER_SPLIT:
+            break
+        chosen |= own
     return chosen
 
 
@@ -93,11 +94,12 @@ def _deal(
 ) -> Iterator[tuple[str, Pooled]]:
     """Each sentence that is kept, with its split. Near-duplicates go together."""
     left = dict(quotas)
+    rest = ("train",) if "calibration" in documents.values() else ("calibration", "train")
     for _, members in groupby(pool.shuffled(), lambda sentence: sentence.family):
         family = list(members)
         choices: tuple[str, ...] = ("test", "calibration", "train")
         if documents:
-            choices = (documents.get(family[0].document, "train"),)
+            choices = (own,) if (own := documents.get(family[0].document)) else rest
         elif held_out_given:
             choices = ("test", "calibration") if family[0].held_out else ("train",)
         if split := next((split for split in choices if left[split] > 0), None):
