@@ -24,5 +24,5 @@ lint: .venv/installed
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.txt --editable ".[dev,cluster,trl]"
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.txt --editable ".[dev,cluster,datatrove,trl]"
 	touch $@

@@ -8,6 +8,7 @@ min_version("9.27")
 include: "rules/common.smk"
 include: "rules/corpus.smk"
 include: "rules/index.smk"
+include: "rules/pool.smk"
 include: "rules/policy.smk"
 include: "rules/evaluation.smk"
 include: "rules/analysis.smk"

@@ -6,7 +6,7 @@ held_out: null  # text for calibration and test; null sets part of the corpus as
 against: null  # other text, for `likeness` to contrast the corpus with; null: see `background`
 seed: 0
 device: auto  # cpu or cuda; on a cluster, `cuda` is what makes jobs ask for a GPU
-precision: auto  # bf16 where the hardware has it, else fp32
+precision: auto  # bf16 where the hardware has it, else int8 if `encoder.int8` allows, else fp32
 
 reading:
   format: auto  # by the file's name; or text, markdown, csv, jsonl or parquet
@@ -28,6 +28,7 @@ encoder:
   name: distilbert/distilbert-base-uncased  # on the Hugging Face hub, or a folder
   language: en  # a corpus in another is refused; null, or naming an encoder, allows any
   layer: auto  # two thirds of the way up, which finds misfits best; or `last`, or a number
+  int8: false  # true lets `precision: auto` multiply and store in 8 bits, as `bertgrams fit` does
 
 index:
   k: 100  # BERT-grams for each word; fewer make a smaller index
@@ -38,9 +39,16 @@ background:  # for an English corpus with no `against`; written once, and then c
   samples: 24  # of 32 tokens, in each of 24 kinds of text
 
 jobs:
-  tokens_per_shard: 1000000  # a few minutes and 1.5 GB of disk for each embedding job
+  tokens_per_shard: 1000000  # a few minutes of embedding, or of scoring a pool, for each job
   tokens_per_bucket: 500000  # about 1.5 GB of memory for each clustering job
   threads: 8  # for each job that multiplies large matrices; capped at the cores there are
+
+pool:  # for results/pool/score.parquet and results/pool/select.parquet; see docs/selection.md
+  files: null  # named as `corpus` is
+  index: null  # a folder; null fits results/index
+  encoder: null  # where that index's encoder is now, if it has moved
+  top: 10%  # to select: a share of the rows, or their number
+  relative_to: null  # the folder that the `source` column starts from; null: the working one
 
 policy:
   hidden: 512

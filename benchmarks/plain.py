@@ -120,9 +120,7 @@ class PlainReinforce:
         for row, pieces in enumerate(sentences):
             prefixes = [self._bleu(pieces[:t]) for t in range(len(pieces) + 1)]
             for t, piece in enumerate(pieces):
-                own = torch.tensor(
-                    table.vectors[table.starts[piece] :][: table.sizes[piece]]
-                ).float()
+                own = table.take(table.starts[piece] + torch.arange(table.sizes[piece]))
                 kernel = (own - vectors[row, t]).square().sum(1).min().mul(-self.index.gamma).exp()
                 rewards[row, t] = 0.75 * (prefixes[t + 1] - prefixes[t]) + 0.25 * kernel / len(
                     pieces

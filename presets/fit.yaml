@@ -7,5 +7,6 @@ sample:
 encoder:
   name: distilbert/distilroberta-base  # it sees case, accents and every character
   language: en
+  int8: true
 index:
   k: 20

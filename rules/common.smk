@@ -8,9 +8,10 @@ sys.path.insert(0, str(SCRIPTS))
 
 from bertgrams import BertgramsError
 from bertgrams.hub import model_fingerprint
+from bertgrams.index.folder import index_fingerprint
 from bertgrams.locking import claim_folder
 from bertgrams.settings import load_settings
-from bertgrams.storage import data_fingerprint
+from bertgrams.storage import data_fingerprint, fingerprint, read_json
 from bertgrams.workflow.plan import label, plan_corpora, plan_sources, shown_settings
 from bertgrams.workflow.rules import RUN_STAGE, Stages, forget_replaced_index, usable_cores
 from snakemake.exceptions import WorkflowError
@@ -37,6 +38,8 @@ INDEX = "results/index/.built"  # a stamp, so that a failed job cannot delete th
 TOKENIZER = "results/models/tokenizer.json"
 ENCODER = "results/models/encoder.json"
 JUDGE = "results/models/judge.json"
+PIN, SHARDS = "results/pool/index.json", "results/pool/shards"
+SHARDS_PER_SIFT = 3  # since most of their rows are not encoded
 
 # `-j8` on two cores would run eight threads, each waiting for the others at every product.
 if workflow.nodes is None and not IMPORTED:
@@ -83,3 +86,26 @@ def arm_inputs(wildcards):
 
 def anchored_inputs(wildcards):
     return {"index": INDEX} if SETTINGS.anchored.uses_bert else {}
+
+
+def pool_index(wildcards):
+    return {} if SETTINGS.pool.index else {"index": INDEX}
+
+
+def pool_index_content(wildcards):
+    return SETTINGS.pool.index and index_fingerprint(Path(SETTINGS.pool.index).expanduser())
+
+
+def pool_jobs(shards_each):
+    """Until the pool has been split, Snakemake puts off planning them."""
+    sizes = Path(checkpoints.split_pool.get().output.shards, "sizes.json")
+    return -(-len(read_json(sizes)) // shards_each)
+
+
+def pool_files(pattern, shards_each):
+    return lambda _: [f"results/pool/{pattern.format(n)}" for n in range(pool_jobs(shards_each))]
+
+
+def pool_threads(jobs):
+    """On one machine, jobs of a core each use it best, if there are enough of them."""
+    return THREADS if workflow.nodes or jobs < 2 * min(workflow.cores, usable_cores()) else 1

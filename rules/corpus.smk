@@ -52,6 +52,7 @@ rule pin_encoder:
             "pin_encoder",
             "encoder.name",
             "encoder.layer",
+            "encoder.int8",
             content=lambda _: model_fingerprint(SETTINGS.encoder.name),
         ),
     shell:

@@ -48,7 +48,7 @@ rule cluster:
         shards=lambda w: shard_files(w.corpus),
         counts="results/fit/{corpus}/counts.safetensors",
     output:
-        bucket="results/fit/{corpus}/k{k}/buckets/{part}.safetensors",
+        bucket=temp("results/fit/{corpus}/k{k}/buckets/{part}.safetensors"),
     resources:
         **needs(
             lambda w: 1200 + 3200 * millions(w) / CORPORA[w.corpus].buckets,
@@ -84,7 +84,7 @@ rule bleu:
     output:
         bleu="results/fit/{corpus}/bleu.safetensors",
     resources:
-        **needs(lambda w: 800 + 50 * millions(w), lambda w: 5 + 0.2 * millions(w)),
+        **needs(1000, lambda w: 5 + 0.2 * millions(w)),
     params:
         **stage("bleu"),
     shell:

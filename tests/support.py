@@ -1,9 +1,12 @@
 """A toy language, and tiny models for it, so that real runs take seconds and need no network."""
 
 import random
+import re
+import signal
 import string
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import yaml
@@ -55,6 +58,15 @@ def sentences(count, seed=0):
             wish = f"I don't want the {rng.choice(THINGS)} {rng.choice(PLACES)}"
             text = f'"{wish}," {rng.choice(PEOPLE)} said'
         found[f"{text}."] = None
+    return list(found)
+
+
+def other_sentences(count, seed=0):
+    """Distinct sentences of another kind, from some of the same words."""
+    rng, found = random.Random(seed), {}
+    while len(found) < count:
+        order = f"Item {rng.randrange(999)}: send {rng.randrange(99)} of {rng.choice(THINGS)}"
+        found[f"{order} to {rng.choice(PEOPLE)} {rng.choice(PLACES)}."] = None
     return list(found)
 
 
@@ -188,6 +200,29 @@ def command(*arguments, check=True, **options):
     done = subprocess.run(words, capture_output=True, text=True, **options)
     assert not check or done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done
+
+
+def started(arguments, folder, output):
+    return subprocess.Popen(
+        [sys.executable, "-m", "bertgrams", *map(str, arguments)],
+        cwd=folder,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def manual_blocks(page, language):
+    text = (Path(__file__).parents[1] / page).read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
 if __name__ == "__main__":

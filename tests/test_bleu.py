@@ -12,8 +12,9 @@ from nltk.translate.bleu_score import (
 )
 
 from bertgrams.evaluation.diversity import self_bleu
-from bertgrams.index import bleu
+from bertgrams.fitting import counting
 from bertgrams.index.bleu import BleuTable
+from bertgrams.storage import map_arrays
 from bertgrams.text.ragged import Ragged
 
 
@@ -46,11 +47,16 @@ def test_self_bleu_equals_nltk_against_the_others(samples):
     assert self_bleu(Ragged.of(samples)) == pytest.approx(np.mean(expected))
 
 
-def test_fitting_in_passes_changes_nothing(monkeypatch):
-    corpus = Ragged.of(np.random.default_rng(0).integers(30, size=(200, 7)).tolist())
-    whole = BleuTable.fit(corpus).to_arrays()
-    monkeypatch.setattr(bleu, "TOKENS_PER_PASS", 100)
-    np.testing.assert_equal(BleuTable.fit(corpus).to_arrays(), whole)
+@pytest.mark.parametrize(("block", "rows"), [(10**6, 10**6), (100, 50), (1, 1)])
+def test_counting_in_blocks_on_disk_changes_nothing(monkeypatch, tmp_path, block, rows):
+    rng = np.random.default_rng(0)
+    texts = [rng.integers(3 + n // 8, size=rng.integers(1, 9)).tolist() for n in range(120)]
+    monkeypatch.setattr(counting, "TOKENS_PER_BLOCK", block)
+    monkeypatch.setattr(counting, "ROWS_IN_MEMORY", rows)
+    counting.count_ngrams((Ragged.of(texts[n : n + 8]) for n in range(0, 120, 8)), tmp_path / "t")
+    whole = BleuTable.fit(Ragged.of(texts))
+    whole.sentences = np.unique(whole.sentences)
+    np.testing.assert_equal(vars(BleuTable.from_arrays(map_arrays(tmp_path / "t"))), vars(whole))
 
 
 def test_copies_are_whole_sentences():

@@ -6,12 +6,10 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
-import time
 
 import psutil
 import pytest
-from support import command, make_project, sentences, without_writer
+from support import command, make_project, sentences, started, wait_for, without_writer
 
 RUN = (
     "run",
@@ -22,24 +20,6 @@ RUN = (
     "tiny.yaml",
 )
 KILLS = [(os.killpg, signal.SIGKILL), (os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)]
-
-
-def started(arguments, folder, output):
-    return subprocess.Popen(
-        [sys.executable, "-m", "bertgrams", *arguments],
-        cwd=folder,
-        stdout=output,
-        stderr=output,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-
-
-def wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_alive(process):

@@ -7,8 +7,9 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
-from support import command, make_project
+from support import command, make_project, other_sentences, sentences
 
 SCRIPT = Path(__file__).with_name("slurm.sh")
 SETTINGS = "--configfile", "tiny.yaml"
@@ -93,3 +94,15 @@ def test_a_cluster_gives_the_local_index_though_a_job_is_cancelled(
         (folder / "results/index/manifest.json").read_text() for folder in (local, cluster)
     ]
     assert manifests[0] == manifests[1]  # it holds the checksum of every file
+
+
+def test_a_cluster_scores_and_selects_the_same_rows(slurm, index, tmp_path):
+    (tmp_path / "pool.txt").write_text("\n".join(sentences(3100)[3000:] + other_sentences(900)))
+    (tmp_path / "small.yaml").write_text("jobs: {tokens_per_shard: 1}")
+    for name in ("score", "select"):
+        words, before = (name, index, "pool.txt", "--configfile", "small.yaml"), jobs("COMPLETED")
+        command(*words, "-o", "local.csv", cwd=tmp_path)
+        command(*words, "-o", "cluster.csv", "--profile=profiles/cluster-generic", cwd=tmp_path)
+        assert len(jobs("COMPLETED")) >= len(before) + 4
+        found = (pd.read_csv(tmp_path / f"{where}.csv") for where in ("local", "cluster"))
+        pd.testing.assert_frame_equal(*found, atol=1e-4)

@@ -214,9 +214,17 @@ def test_every_kind_of_import_is_followed(tmp_path, code, followed):
 
 def test_each_rule_runs_its_own_script_and_asks_for_a_gpu_if_it_gets_a_device(project):
     targets = "all", "results/frontier.png", "results/fit/main/forecast.txt"
-    options = "-n", "--forceall", "--printshellcmds", *SETTINGS, "--config", "device=cuda"
-    done = command("run", *targets, "results/fit/sources/corpus.json", *options, cwd=project)
-    jobs = re.split(r"^(?:local)?(?:rule|checkpoint) (\S+):", done.stdout + done.stderr, flags=re.M)
+    options = "--printshellcmds", *SETTINGS, "--config", "device=cuda", "pool={files: corpus.txt}"
+    pool = "results/pool/score.parquet", "results/pool/select.parquet"
+    runs = [  # the jobs of a pool are planned once it has been split
+        ("results/pool/shards",),
+        ("-n", *pool, "results/pool/score/forecast.txt"),
+        ("-n", "--forceall", *targets, "results/fit/sources/corpus.json"),
+    ]
+    said = "".join(
+        d.stdout + d.stderr for d in (command("run", *r, *options, cwd=project) for r in runs)
+    )
+    jobs = re.split(r"^(?:local)?(?:rule|checkpoint) (\S+):", said, flags=re.M)
     ran = {name: job for name, job in zip(jobs[1::2], jobs[2::2], strict=True) if name != "all"}
     assert len(ran) == len([*workflow_root().glob("workflow_scripts/[!b]*/*.py")])
     for name, job in ran.items():

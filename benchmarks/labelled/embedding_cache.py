@@ -16,8 +16,9 @@ class EmbeddingCache:
         self.folder, self.spared = folder, 0.0
         folder.mkdir(parents=True, exist_ok=True)
 
-    def table(self, name: str, layer: int) -> sqlite3.Connection:
-        database = sqlite3.connect(self.folder / f"{Path(name).name}.{layer}.sqlite", timeout=600)
+    def table(self, encoder: Any) -> sqlite3.Connection:
+        name = f"{Path(encoder.spec.name).name}.{encoder.spec.layer}.{encoder.precision}.sqlite"
+        database = sqlite3.connect(self.folder / name, timeout=600)
         database.execute("PRAGMA synchronous=OFF")
         database.execute("CREATE TABLE IF NOT EXISTS kept (pieces PRIMARY KEY, seconds, vectors)")
         return database
@@ -26,7 +27,7 @@ class EmbeddingCache:
         plain = encoder_class.embed
 
         def embed(encoder: Any, pieces: Any) -> torch.Tensor:
-            database = self.table(encoder.spec.name, encoder.spec.layer)
+            database = self.table(encoder)
             keys = [np.array(ids, np.int32).tobytes() for ids in pieces.tolist()]
             query = "SELECT seconds, vectors FROM kept WHERE pieces = ?"
             found = [database.execute(query, [key]).fetchone() for key in keys]

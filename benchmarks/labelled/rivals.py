@@ -76,7 +76,7 @@ def tfidf_neighbours(fit: list[str], language: str) -> Scoring:
     return _neighbours(words.transform, words.fit_transform(fit))
 
 
-def minilm_neighbours(fit: list[str], language: str) -> Scoring:
+def minilm_embedder(language: str) -> Callable[[list[str]], np.ndarray]:
     tokenizer, model = _load("AutoModel", MODELS[language]["sentences"])
 
     @torch.no_grad()
@@ -87,6 +87,11 @@ def minilm_neighbours(fit: list[str], language: str) -> Scoring:
             vectors[places] = (model(ids, mask.long()).last_hidden_state * mask[..., None]).sum(1)
         return torch.nn.functional.normalize(vectors).numpy()
 
+    return embed
+
+
+def minilm_neighbours(fit: list[str], language: str) -> Scoring:
+    embed = minilm_embedder(language)
     return _neighbours(embed, embed(fit))
 
 
@@ -118,7 +123,7 @@ def _causal_losses(model: Any, ids: Any, mask: Any) -> Any:
 
 
 @torch.no_grad()
-def _log_probabilities(tokenizer: Any, model: Any, texts: list[str]) -> list[Scores]:
+def log_probabilities(tokenizer: Any, model: Any, texts: list[str]) -> list[Scores]:
     (rows, offsets), found = _causal_rows(tokenizer, texts), {}
     for places, ids, mask in _batches(rows, 16):
         losses = _causal_losses(model, ids, mask).split([len(offsets[n]) for n in places])
@@ -128,13 +133,14 @@ def _log_probabilities(tokenizer: Any, model: Any, texts: list[str]) -> list[Sco
     return [found[n] for n in range(len(texts))]
 
 
-def tuned_ratio(fit: list[str], language: str) -> Scoring:
-    """Mean log-probability under DistilGPT-2 tuned on the corpus, less that under the untuned."""
-    tokenizer, untuned = _load("AutoModelForCausalLM", "distilbert/distilgpt2")
-    tuned, batches = (
-        copy.deepcopy(untuned),
-        [*_batches(_causal_rows(tokenizer, fit)[0], TUNING_BATCH)],
-    )
+def causal_model() -> tuple[Any, Any]:
+    return _load("AutoModelForCausalLM", "distilbert/distilgpt2")
+
+
+def tuned_copy(texts: list[str]) -> Any:
+    tokenizer, untuned = causal_model()
+    tuned = copy.deepcopy(untuned)
+    batches = [*_batches(_causal_rows(tokenizer, texts)[0], TUNING_BATCH)]
     optimiser = torch.optim.AdamW(tuned.parameters(), TUNING_RATE, fused=True)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
     for number in np.random.default_rng(0).permutation(len(batches)):
@@ -142,9 +148,15 @@ def tuned_ratio(fit: list[str], language: str) -> Scoring:
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
+    return tuned
+
+
+def tuned_ratio(fit: list[str], language: str) -> Scoring:
+    """Mean log-probability under DistilGPT-2 tuned on the corpus, less that under the untuned."""
+    (tokenizer, untuned), tuned = causal_model(), tuned_copy(fit)
 
     def score(texts: list[str]) -> list[Scores]:
-        after, before = (_log_probabilities(tokenizer, model, texts) for model in (tuned, untuned))
+        after, before = (log_probabilities(tokenizer, model, texts) for model in (tuned, untuned))
         return [Scores(a.text - b.text) for a, b in zip(after, before, strict=True)]
 
     return score
@@ -152,7 +164,7 @@ def tuned_ratio(fit: list[str], language: str) -> Scoring:
 
 def gpt2(fit: list[str], language: str) -> Scoring:
     tokenizer, model = _load("AutoModelForCausalLM", "openai-community/gpt2")
-    return lambda texts: _log_probabilities(tokenizer, model, texts)
+    return lambda texts: log_probabilities(tokenizer, model, texts)
 
 
 def pseudo_likelihood(fit: list[str], language: str) -> Scoring:

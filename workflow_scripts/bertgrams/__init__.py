@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from bertgrams.evaluation.comparison import evaluate
     from bertgrams.scoring.results import TextScore, TokenScore
     from bertgrams.scoring.scorer import Scorer
+    from bertgrams.selection.in_process import select
 
-__all__ = ["BertgramsError", "Scorer", "TextScore", "TokenScore", "evaluate"]
+__all__ = ["BertgramsError", "Scorer", "TextScore", "TokenScore", "evaluate", "select"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that the Snakefile and `--help` never wait for torch.
@@ -19,6 +20,7 @@ _MODULES = {
     "TextScore": "scoring.results",
     "TokenScore": "scoring.results",
     "evaluate": "evaluation.comparison",
+    "select": "selection.in_process",
 }
 
 

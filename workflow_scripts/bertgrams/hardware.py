@@ -35,10 +35,11 @@ def available_device(name: str) -> str:
 
 
 def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
-    """bf16 only where the hardware multiplies it natively: emulated, it is slower than fp32."""
-    if precision not in ("auto", "bf16", "fp32"):
-        raise BertgramsError(f"precision must be auto, bf16 or fp32, not '{precision}'")
-    if precision != "auto":
+    """bf16 only where the hardware multiplies it natively: emulated, it is slower than fp32.
+    `int8` is for the encoder alone, so here it is `auto`."""
+    if precision not in ("auto", "int8", "bf16", "fp32"):
+        raise BertgramsError(f"precision must be auto, int8, bf16 or fp32, not '{precision}'")
+    if precision in ("bf16", "fp32"):
         return {"bf16": torch.bfloat16, "fp32": torch.float32}[precision]
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)

@@ -50,3 +50,23 @@ def _can_prepack(dtype: torch.dtype) -> bool:
 def prepacked_linear(weight: Tensor, bias: Tensor | None) -> Linear | None:
     """A CPU layer with its [out, in] weight in oneDNN's blocked form, if torch can do that."""
     return _prepack(weight, bias) if _can_prepack(weight.dtype) else None
+
+
+def integer_product(weight: Tensor, steps: Tensor, zero: int) -> Callable[[Tensor], Tensor]:
+    """From uint8 x to (x - zero) @ weight.T * steps in fp32, for an int8 [out, in] weight."""
+    blocked = torch.ops.onednn.qlinear_prepack(weight.contiguous(), [512, weight.shape[1]])
+    rest = blocked, steps, torch.zeros(len(steps), dtype=torch.int32), None, 1.0, 0, torch.float32
+    return lambda x: torch.ops.onednn.qlinear_pointwise(x, 1.0, zero, *rest, "none", [], "")
+
+
+@cache
+def has_integer_products() -> bool:
+    """Whether this is an x86 on which they are exact, even for the largest weights that we use."""
+    weight = torch.tensor([[127, 1, -127, -1] * 16, [64, 64, 127, -127] * 16] * 16).to(torch.int8)
+    x = torch.tensor([[255] * 64, [255, 255, 255, 0] * 16] * 16).to(torch.uint8)
+    try:
+        found = integer_product(weight, torch.ones(len(weight)), 128)(x)
+    except _MISSING:
+        return False
+    wide = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return wide and torch.equal(found, (x - 128.0) @ weight.float().T)

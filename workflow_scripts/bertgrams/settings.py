@@ -96,6 +96,7 @@ class Encoding(Section):
     name: str
     language: str | None
     layer: Annotated[int, Field(ge=0)] | Literal["auto", "last"]
+    int8: bool
 
 
 class Background(Section):
@@ -201,19 +202,38 @@ class Granularity(Section):
     ks: Annotated[list[Count], Field(min_length=1)]
 
 
+class Pool(Section):
+    files: Paths | None
+    index: str | None
+    encoder: str | None
+    top: str
+    relative_to: str | None
+
+    @field_validator("top", mode="before")
+    @classmethod
+    def _share_or_count(cls, value: Any) -> str:
+        if share := re.fullmatch(r"(\d+\.?\d*|\.\d+) ?%", str(value)):
+            if 0 < float(share[1]) <= 100:
+                return f"{share[1]}%"
+        elif re.fullmatch(r"[1-9]\d*", str(value)):
+            return str(value)
+        raise ValueError(f"give a share such as 10%, or a number of rows, not '{value}'")
+
+
 class Settings(Section):
     corpus: Paths
     held_out: Paths | None
     against: Paths | None
     seed: Seed
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
-    precision: Literal["auto", "bf16", "fp32"]
+    precision: Literal["auto", "int8", "bf16", "fp32"]
     reading: Reading
     sample: Sampling
     encoder: Encoding
     index: Indexing
     background: Background
     jobs: Jobs
+    pool: Pool
     policy: Architecture
     pretrain: Pretraining
     rl: Reinforcing

@@ -21,6 +21,8 @@ _DTYPES = {
     "F32": "float32",
     "F64": "float64",
     "U8": "uint8",
+    "I8": "int8",
+    "I16": "int16",
     "I32": "int32",
     "I64": "int64",
 }

@@ -19,6 +19,12 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
+def shortened(text: str, width: int) -> str:
+    """On one line, of at most so many characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
 def json_value(value: Any) -> Any:
     """Whatever a table held, as strict JSON: bytes in base 64, dates and the like as text."""
     if isinstance(value, Mapping):
@@ -43,7 +49,7 @@ def _cell(value: Any) -> Any:
 
 def dump_csv(file: IO[str], rows: Iterable[Row], columns: Sequence[str]) -> None:
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(columns)
+    writer.writerow(map(_cell, columns))
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
 
 

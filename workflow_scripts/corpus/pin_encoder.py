@@ -8,6 +8,7 @@ from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
-    spec = asdict(pin_encoder(job.settings.encoder.name, job.settings.encoder.layer))
+    chosen = job.settings.encoder
+    spec = asdict(pin_encoder(chosen.name, chosen.layer, chosen.int8))
     # With the fingerprint of a folder's files: an unchanged output would rerun nothing after it.
     write_json(job.output.encoder, {"model": spec, "content": job.values["content"]})

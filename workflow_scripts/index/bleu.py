@@ -1,10 +1,9 @@
-"""Fit the BLEU table."""
+"""Count the corpus's n-grams."""
 
-from bertgrams.fitting.splits import read_pieces
-from bertgrams.index.bleu import BleuTable
-from bertgrams.storage import write_arrays
+from bertgrams.fitting.counting import count_ngrams
+from bertgrams.fitting.splits import piece_blocks
 from bertgrams.workflow.job import Job
 
 
 def main(job: Job) -> None:
-    write_arrays(job.output.bleu, BleuTable.fit(read_pieces(job.input.train)).to_arrays())
+    count_ngrams(piece_blocks(job.input.train), job.output.bleu)

@@ -37,7 +37,7 @@ def _reading(parser: ArgumentParser) -> None:
 
 def _hardware(parser: ArgumentParser) -> None:
     parser.add_argument("--device", help=f"auto, cpu or cuda; {_default('device')}")
-    parser.add_argument("--precision", choices=["auto", "bf16", "fp32"])
+    parser.add_argument("--precision", choices=["auto", "int8", "bf16", "fp32"])
 
 
 def _index(parser: ArgumentParser) -> None:
@@ -50,6 +50,20 @@ def _format(parser: ArgumentParser, piped: str) -> None:
     parser.set_defaults(piped=piped)
     note = f"default: a table on a terminal, else {piped}"
     parser.add_argument("--format", choices=["table", "csv", "jsonl"], help=note)
+
+
+def _jobs(parser: ArgumentParser, work: str) -> None:
+    add = parser.add_argument_group("running jobs").add_argument
+    add("--configfile", type=Path, metavar="FILE", help="any other settings, as in config.yaml")
+    add("--work", type=Path, metavar="FOLDER", help=f"for the stages' files; default: {work}")
+    add("-j", "--jobs", type=count, metavar="N", help="default: every core")
+    add("--profile", help="a Snakemake profile, such as profiles/slurm")
+
+
+def _pool(parser: ArgumentParser, about: str, required: bool) -> None:
+    about = f"{about}: .parquet, .jsonl or .csv"
+    parser.add_argument("-o", "--output", type=Path, required=required, metavar="OUT", help=about)
+    _jobs(parser, "OUT.work, removed at the end")
 
 
 def _fit(parser: ArgumentParser) -> None:
@@ -72,11 +86,8 @@ def _fit(parser: ArgumentParser) -> None:
     add("--max-sentences", type=count, metavar="N", help="fit on a random sample")
     add("--language", help=f"for the sentence splitter; {_default('reading.language')}")
     add("--seed", type=seed)
-    add("--configfile", type=Path, metavar="FILE", help="any other settings, as in config.yaml")
-    add("--work", type=Path, metavar="FOLDER", help="for the stages' files; default: INDEX.work")
-    add("--clean", action="store_true", help="remove those files once the index is written")
-    add("-j", "--jobs", type=count, metavar="N", help="default: every core")
-    add("--profile", help="a Snakemake profile, such as profiles/slurm")
+    add("--clean", action="store_true", help="remove the stages' files at the end")
+    _jobs(parser, "INDEX.work")
     _hardware(parser)
     _reading(parser)
 
@@ -87,6 +98,16 @@ def _score(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE", help="default: - (standard input)")
     parser.add_argument("--no-tokens", action="store_true", help="leave tokens out of JSON Lines")
     _format(parser, "jsonl")
+    _pool(parser, "score in resumable jobs, and write the rows with their scores", False)
+
+
+def _select(parser: ArgumentParser) -> None:
+    _index(parser)
+    _reading(parser)
+    parser.add_argument("files", nargs="+", metavar="POOL", help="files, folders, globs, or -")
+    about = f"a share of the rows, or their number; {_default('pool.top')}%"
+    parser.add_argument("--top", help=about)
+    _pool(parser, "for the chosen rows", True)
 
 
 def _explain(parser: ArgumentParser) -> None:
@@ -165,6 +186,7 @@ def parse(words: list[str]) -> Namespace:
     for name, declare, about in (
         ("fit", _fit, "make an index of a corpus; run it again to resume"),
         ("score", _score, "each text's typicality, fluency, likeness, reward and BLEU"),
+        ("select", _select, "the rows of a pool that are most like the corpus"),
         ("explain", _explain, "each token's score, and the corpus sentence behind it"),
         ("evaluate", _evaluate, "compare generators' samples with real text"),
         ("generate", _generate, "write sentences with a policy that the workflow trained"),

@@ -1,4 +1,4 @@
-"""`bertgrams score`: a result for each row, streamed."""
+"""`bertgrams score`: a result for each row, streamed or else written to a file by jobs."""
 
 import json
 import shutil
@@ -9,6 +9,8 @@ from itertools import groupby
 from typing import Any
 
 from bertgrams.cli.options import open_records, open_scorer, output_format
+from bertgrams.cli.pool import run_pool
+from bertgrams.errors import BertgramsError
 from bertgrams.readers.records import Record
 from bertgrams.scoring.results import TextScore
 from bertgrams.scoring.rows import score_records
@@ -45,6 +47,14 @@ def _show(rows: Iterable[dict[str, Any]]) -> None:
 
 
 def main(args: Namespace) -> None:
+    if args.output:
+        if args.format:
+            raise BertgramsError(
+                "--format is for standard output; with -o, the file's name decides"
+            )
+        return run_pool(args)
+    if args.jobs or args.profile or args.work or args.configfile:
+        raise BertgramsError("--jobs, --profile, --work and --configfile need -o FILE")
     records, style = open_records(args.files, args), output_format(args)
     tokens = style == "jsonl" and not args.no_tokens
     rows = (_row(*pair, tokens) for pair in score_records(open_scorer(args), records))

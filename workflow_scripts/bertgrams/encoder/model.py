@@ -1,5 +1,6 @@
 """The embedding operator φ of Section 4: one vector for each word piece, in context."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bertgrams.encoder.int8 import SAMPLE_SENTENCES
 from bertgrams.encoder.packed_bert import PackedBert, is_supported
 from bertgrams.encoder.spec import EncoderSpec, resolve_layer
 from bertgrams.errors import BertgramsError
 from bertgrams.hardware import choose_device, choose_dtype, one_thread_if_forked
 from bertgrams.hub import model_folder
+from bertgrams.private_torch import has_integer_products
 from bertgrams.storage import read_json
 from bertgrams.text.pieces import PieceTokenizer
 from bertgrams.text.ragged import Ragged, budgeted
@@ -19,6 +22,8 @@ from bertgrams.text.ragged import Ragged, budgeted
 # On a CPU a batch's activations should stay in the cache; a GPU needs far more to be busy.
 TOKENS_PER_BATCH = {"cpu": 768, "cuda": 32768}
 MAX_WINDOW = 512  # attention is quadratic, and context further away than this adds nothing
+MIN_INT8_WIDTH = 256  # a narrower model's products are too small to gain
+MAX_INT8_ERROR = 0.05  # of the vectors, over their spread; 0.06 would move typicality by 0.02
 
 
 class Encoder:
@@ -29,12 +34,12 @@ class Encoder:
         folder = model_folder(spec.name, spec.revision)
         config = read_json(folder / "config.json")
         layer = resolve_layer(spec.layer, config)
-        self.spec = EncoderSpec(spec.name, spec.revision, layer)
+        self.spec = replace(spec, layer=layer)
         self.tokenizer = PieceTokenizer.from_model(folder)
         self.device = choose_device(device)
         self.dtype = choose_dtype(self.device, precision)
         self.model: Any
-        if is_supported(folder, config):
+        if packed := is_supported(folder, config):
             self.model = PackedBert(folder, config, layer, self.device, self.dtype)
         else:
             from bertgrams.encoder.stock_model import StockModel  # transformers is slow to import
@@ -43,6 +48,28 @@ class Encoder:
         self.width: int = self.model.width
         frame = len(self.tokenizer.prefix) + len(self.tokenizer.suffix)
         self.window = min(self.model.max_tokens, MAX_WINDOW) - frame
+        self.precision = "fp32" if self.dtype == torch.float32 else "bf16"
+        allowed = precision == "auto" and spec.int8 and self.width >= MIN_INT8_WIDTH
+        self.stores_int8 = allowed or precision == "int8"
+        if precision == "int8" or (allowed and self.precision == "fp32"):
+            if packed and self.device.type == "cpu" and has_integer_products():
+                self._try_int8(PackedBert(folder, config, layer, self.device, torch.float32, True))
+            if precision == "int8" != self.precision:
+                raise BertgramsError(
+                    "precision: int8 needs an x86 processor with AVX2, and an encoder of BERT's "
+                    "family that keeps its accuracy in 8 bits; use auto"
+                )
+
+    def _try_int8(self, quantised: PackedBert) -> None:
+        """Use it, unless this model's vectors stray too far in 8 bits."""
+        sample = self.tokenizer.encode(SAMPLE_SENTENCES)
+        plain, exact = (self.model, self.dtype), self.embed(sample[:2]).float()
+        self.model, self.dtype = quantised, torch.float32
+        error = (self.embed(sample)[: len(exact)] - exact).norm() / (exact - exact.mean(0)).norm()
+        if error <= MAX_INT8_ERROR:
+            self.precision = "int8"
+        else:
+            self.model, self.dtype = plain
 
     @classmethod
     def pinned(cls, path: Path, device: str, precision: str) -> "Encoder":

@@ -11,6 +11,7 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn import functional
 
+from bertgrams.encoder.int8 import Int8Linear
 from bertgrams.hardware import FrozenLinear
 from bertgrams.text.ragged import Ragged, run_starts
 
@@ -61,6 +62,7 @@ class PackedBert:
         depth: int,
         device: torch.device,
         dtype: torch.dtype,
+        int8: bool = False,
     ) -> None:
         self.device, self.dtype = device, dtype
         self.heads = config.get("num_attention_heads") or config["n_heads"]
@@ -81,6 +83,11 @@ class PackedBert:
                 )
                 return weight, bias
 
+            def linear(*parts: str) -> FrozenLinear | Int8Linear:
+                if int8:
+                    return Int8Linear(*affine(*parts), after_gelu=parts[0].endswith("down"))
+                return FrozenLinear(*affine(*parts))
+
             self.words = read("embeddings.word_embeddings.weight")
             self.positions = read("embeddings.position_embeddings.weight").float()
             if config["model_type"] not in ("bert", "distilbert"):  # RoBERTa skips its first rows
@@ -89,8 +96,8 @@ class PackedBert:
                 self.positions = self.positions + read(segments)[0]
             self.input_norm = affine("embeddings.LayerNorm", dtype=torch.float32)
             self.linears = [
-                {"qkv": FrozenLinear(*affine(f"{n}.q", f"{n}.k", f"{n}.v"))}
-                | {part: FrozenLinear(*affine(f"{n}.{part}")) for part in ("mix", "up", "down")}
+                {"qkv": linear(f"{n}.q", f"{n}.k", f"{n}.v")}
+                | {part: linear(f"{n}.{part}") for part in ("mix", "up", "down")}
                 for n in range(depth)
             ]
             # Only the CPU's kernel takes fp32 weights with a bf16 input.

@@ -13,6 +13,7 @@ class EncoderSpec:
     name: str
     revision: str | None = None
     layer: int | str = "auto"
+    int8: bool = False  # whether `precision: auto` may mean 8 bits
 
 
 def resolve_layer(layer: int | str, config: dict[str, Any]) -> int:
@@ -30,8 +31,8 @@ def resolve_layer(layer: int | str, config: dict[str, Any]) -> int:
     return layer
 
 
-def pin_encoder(name: str, layer: int | str) -> EncoderSpec:
+def pin_encoder(name: str, layer: int | str, int8: bool) -> EncoderSpec:
     """Fetch the encoder if need be, and settle its revision and the layer's number."""
     model = describe_model(name)
     config = read_json(model_folder(name) / "config.json")
-    return EncoderSpec(str(model["name"]), model["revision"], resolve_layer(layer, config))
+    return EncoderSpec(str(model["name"]), model["revision"], resolve_layer(layer, config), int8)

@@ -20,6 +20,7 @@ from bertgrams.text.normalise import normalise
 FEWEST = 4
 MAX_CORPUS_REFERENCES = 50_000
 REAL = "real text"
+PRECISIONS = {"fp32": "float32", "bf16": "bfloat16", "int8": "int8"}
 JUDGE: str = read_defaults()["evaluation"]["judge"]
 
 
@@ -51,7 +52,7 @@ def _signature(scorer: Scorer, **others: Any) -> str:
         "layer": spec.layer,
         "k": manifest["k"],
         "gamma": manifest["gamma"],
-        "precision": str(scorer.encoder.dtype).removeprefix("torch."),
+        "precision": PRECISIONS[scorer.encoder.precision],
     }
     return "|".join(
         f"{name}:{value}" for name, value in (facts | others | {"version": __version__}).items()
@@ -82,8 +83,9 @@ def evaluate(
     sets[REAL] = scorer.index.real if real is None else list(checked_texts(real))
     size = _common_size(sets, size)
     judge = None if judge == "none" else judge
-    precision = "fp32" if scorer.encoder.dtype.itemsize == 4 else "bf16"
-    model = Judge(judge, None, str(scorer.encoder.device), precision) if judge else None
+    model = (
+        Judge(judge, None, str(scorer.encoder.device), scorer.encoder.precision) if judge else None
+    )
     nearest = _corpus_references(scorer) if given is None else None
     against = "references" if given else "corpus" if nearest else "none"
     signature = _signature(

@@ -21,13 +21,16 @@ def assemble(
 
     words = joined("word")
     order = np.argsort(words, kind="stable")
-    shapes = [map_arrays(path)["vectors"].shape for path in buckets]
-    ends, width = np.cumsum([rows for rows, _ in shapes]), shapes[0][1]
+    ends, first = (
+        np.cumsum([len(map_arrays(path)["word"]) for path in buckets]),
+        map_arrays(buckets[0]),
+    )
+    width, dtype = first["vectors"].shape[1], first["vectors"].dtype
 
     def blocks() -> Iterator[np.ndarray]:
         for start in range(0, len(order), ROWS_PER_BLOCK):
             rows = order[start : start + ROWS_PER_BLOCK]
-            source, block = ends.searchsorted(rows, "right"), np.empty((len(rows), width), "f2")
+            source, block = ends.searchsorted(rows, "right"), np.empty((len(rows), width), dtype)
             for bucket in np.unique(source):
                 vectors = map_arrays(buckets[bucket])["vectors"]  # unmapped again at once
                 block[source == bucket] = vectors[rows[source == bucket] - ends[bucket]]
@@ -36,10 +39,11 @@ def assemble(
     write_arrays(
         centroids,
         {
-            "vectors": StreamedArray((len(order), width), np.dtype(np.float16), blocks()),
+            "vectors": StreamedArray((len(order), width), dtype, blocks()),
             "norms": joined("norms")[order],
             "counts": joined("counts")[order],
             "sizes": np.bincount(words, minlength=vocabulary),
+            **({"channels": first["channels"]} if "channels" in first else {}),
         },
     )
     table = {"sentence": read_texts(train, joined("sentence")[order])}

@@ -12,7 +12,13 @@ from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from bertgrams.fitting.shards import MAX_POINTS, assign_buckets, read_tokens, shard_width
+from bertgrams.fitting.shards import (
+    MAX_POINTS,
+    assign_buckets,
+    read_tokens,
+    shard_packing,
+    shard_width,
+)
 from bertgrams.index.centroids import Centroids
 from bertgrams.progress import Progress
 from bertgrams.storage import Arrays, write_arrays
@@ -62,7 +68,9 @@ def _gather(shards: Sequence[Path], bucket: int, wanted: np.ndarray) -> np.ndarr
     return points
 
 
-def _fit_words(points: np.ndarray, sampled: np.ndarray, k: int, seed: int) -> Centroids:
+def _fit_words(
+    points: np.ndarray, sampled: np.ndarray, k: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
     sizes, ends = np.minimum(sampled, k), np.cumsum(sampled)
     vectors, row = np.empty((sizes.sum(), points.shape[1]), np.float16), 0
     progress = Progress("vectors clustered", len(points))
@@ -72,7 +80,7 @@ def _fit_words(points: np.ndarray, sampled: np.ndarray, k: int, seed: int) -> Ce
             vectors[row : row + sizes[word]] = fit_word(own, k, (seed * 1_000_003 + word) % 2**32)
             row += sizes[word]
             progress.advance(len(own))
-    return Centroids.of(vectors, sizes)
+    return vectors, sizes
 
 
 def _survey(centroids: Centroids, shards: Sequence[Path], bucket: int) -> Arrays:
@@ -105,8 +113,12 @@ def cluster_bucket(
     """Write the centroids of the bucket's words, with their counts and nearest corpus tokens."""
     own = assign_buckets(counts, buckets) == bucket
     sampled = np.where(own, np.minimum(counts, max(MAX_POINTS, k)), 0)
-    centroids = _fit_words(_gather(shards, bucket, sampled), sampled, k, seed)
+    packing = shard_packing(shards[0])
+    centroids = Centroids.of(
+        *_fit_words(_gather(shards, bucket, sampled), sampled, k, seed), packing
+    )
     arrays = {"vectors": centroids.vectors, "norms": centroids.norms, "word": centroids.words}
     arrays |= _survey(centroids, shards, bucket)
     used = arrays["counts"] > 0  # identical vectors give identical centroids; one takes them all
-    write_arrays(path, {name: array[used] for name, array in arrays.items()})
+    kept = {name: array[used] for name, array in arrays.items()}
+    write_arrays(path, kept | ({"channels": packing.channels} if packing else {}))

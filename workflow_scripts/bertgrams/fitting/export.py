@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from bertgrams.encoder.model import Encoder
 from bertgrams.errors import BertgramsError
@@ -50,13 +51,14 @@ def merge_small(
     sizes, rows, parts = 0 * centroids.sizes, np.full(len(counts), -1), []
     progress, total = Progress("words merged", len(words)), 0
     for word in words:
-        own = slice(centroids.starts[word], centroids.starts[word] + centroids.sizes[word])
-        vectors, merged, into = _merge_word(centroids.vectors[own], counts[own])
+        own = centroids.starts[word] + np.arange(centroids.sizes[word])
+        old = centroids.take(torch.from_numpy(own)).numpy()
+        vectors, merged, into = _merge_word(old, counts[own])
         parts.append((vectors, merged))
         rows[own], sizes[word], total = total + into, len(merged), total + len(merged)
         progress.advance()
     vectors, merged = map(np.concatenate, zip(*parts, strict=True))
-    return Centroids.of(vectors, sizes), merged, rows
+    return Centroids.of(vectors, sizes, centroids.packing), merged, rows
 
 
 def _passages(index: Index, encoder: Encoder) -> Passages:
@@ -92,9 +94,8 @@ def export_index(index: Index, encoder: Encoder, folder: Path) -> None:
     passages.row = np.where(trained, np.cumsum(trained) - 1, -1)
     calibration, own = calibrate_corpus(encoder, corpus, passages, 0, BLUR)
 
-    table = {"vectors": centroids.vectors, "norms": centroids.norms, "sizes": centroids.sizes}
     parts = {
-        "centroids": array_bytes(table | {"counts": counts}),
+        "centroids": array_bytes(centroids.to_arrays() | {"counts": counts}),
         "calibration": array_bytes(calibration),
     }
     if stored:

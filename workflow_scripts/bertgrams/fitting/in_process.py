@@ -12,15 +12,15 @@ from bertgrams.fitting.assembly import assemble
 from bertgrams.fitting.background import choose_writer, make_background
 from bertgrams.fitting.calibration import calibrate
 from bertgrams.fitting.clustering import cluster_bucket
+from bertgrams.fitting.counting import count_ngrams
 from bertgrams.fitting.publishing import publish_index
 from bertgrams.fitting.sampling import draw_splits
 from bertgrams.fitting.shards import embed_shard
-from bertgrams.fitting.splits import SPLITS, read_pieces
-from bertgrams.index.bleu import BleuTable
+from bertgrams.fitting.splits import SPLITS, piece_blocks
 from bertgrams.index.folder import PARTS
 from bertgrams.readers.records import Record
 from bertgrams.settings import Settings
-from bertgrams.storage import map_arrays, write_arrays
+from bertgrams.storage import map_arrays
 from bertgrams.text.batches import checked_texts
 
 
@@ -36,7 +36,7 @@ def fit_index(
     folder: Path,
 ) -> Encoder:
     """Write an index to `folder`, and return the encoder that it was fitted with."""
-    spec = pin_encoder(settings.encoder.name, settings.encoder.layer)
+    spec = pin_encoder(settings.encoder.name, settings.encoder.layer, settings.encoder.int8)
     encoder = Encoder(spec, settings.device, settings.precision)
     held, others = (None if own is None else _records(own) for own in (held_out, against))
     with tempfile.TemporaryDirectory(prefix="bertgrams-") as scratch:
@@ -59,7 +59,7 @@ def fit_index(
         for n, path in enumerate(buckets):
             cluster_bucket(shards, counts, n, len(buckets), settings.index.k, settings.seed, path)
         assemble(buckets, train, len(counts), files["centroids"], files["examples"])
-        write_arrays(files["bleu"], BleuTable.fit(read_pieces(train)).to_arrays())
+        count_ngrams(piece_blocks(train), files["bleu"])
         calibrate(encoder, files, shards, settings.seed)
         publish_index(folder, files, asdict(spec), corpus, settings.index.k, settings.index.gamma)
     return encoder

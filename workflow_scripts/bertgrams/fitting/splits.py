@@ -36,12 +36,13 @@ def _blocks(
         first += rows
 
 
-def read_pieces(path: Path, start: int = 0, stop: int | None = None) -> Ragged:
-    ids, lengths = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
+def piece_blocks(path: Path, start: int = 0, stop: int | None = None) -> Iterator[Ragged]:
     for _, block in _blocks(path, "pieces", start, stop):
-        ids.append(block.flatten().to_numpy())
-        lengths.append(block.value_lengths().to_numpy())
-    return Ragged(np.concatenate(ids), np.concatenate(lengths))
+        yield Ragged(block.flatten().to_numpy(), block.value_lengths().to_numpy().astype(np.int64))
+
+
+def read_pieces(path: Path, start: int = 0, stop: int | None = None) -> Ragged:
+    return Ragged.joined([Ragged.of([]), *piece_blocks(path, start, stop)])
 
 
 def read_texts(path: Path, rows: np.ndarray | None = None) -> pa.Array:

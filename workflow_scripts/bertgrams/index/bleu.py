@@ -8,10 +8,9 @@ import numpy as np
 import xxhash
 
 from bertgrams.storage import Arrays
-from bertgrams.text.ragged import Ragged, budgeted, run_starts, spans
+from bertgrams.text.ragged import Ragged, run_starts, spans
 
 ORDER = 4
-TOKENS_PER_PASS = 2_000_000
 
 
 def _sorted_runs(keys: np.ndarray, sentence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -44,38 +43,24 @@ class BleuTable:
     @classmethod
     def fit(cls, corpus: Ragged, leave_one_out: bool = False) -> "BleuTable":
         """With `leave_one_out`, each of the corpus's own sentences scores against the others."""
-        base = int(corpus.ids.max(initial=0)) + 1
-        columns: list[list[list[np.ndarray]]] = [[[] for _ in range(ORDER)] for _ in range(3)]
-        ends, rows_before = corpus.starts + corpus.lengths, [0] * ORDER
-        # N-grams with different first pieces never meet, so passes over ranges of first pieces
-        # bound the working memory, and their results are already in order.
-        for words in budgeted(_piece_counts(corpus.ids, base), TOKENS_PER_PASS):
-            at = np.flatnonzero((corpus.ids >= words.start) & (corpus.ids < words.stop))
-            sentence, parent = corpus.sentence[at], np.zeros(len(at), np.int64)
-            for n in range(ORDER):
-                inside = at + n < ends[sentence]
-                at, sentence = at[inside], sentence[inside]
-                keys = parent[inside] * base + corpus.ids[at + n]
-                order, runs = _sorted_runs(keys, sentence)
-                run_keys, repeats = keys[order[runs]], np.diff(runs, append=len(keys))
-                first = run_starts(run_keys)
-                totals = np.diff(runs[first], append=len(keys))
-                limits = _limits(repeats, first, leave_one_out)
-                found = run_keys[first], limits.astype(np.int32), totals.astype(np.int32)
-                for column, values in zip(columns, found, strict=True):
-                    column[n].append(values)
-                parent = np.empty(len(keys), np.int64)
-                parent[order] = np.repeat(rows_before[n] + np.arange(len(first)), totals)
-                rows_before[n] += len(first)
-        joined = ([np.concatenate(parts.pop(0)) for _ in range(ORDER)] for parts in columns)
-        return cls(base, next(joined), next(joined), next(joined), np.sort(_hashes(corpus)))
-
-    def to_arrays(self) -> Arrays:
-        return {"base": np.array([self.base]), "sentences": self.sentences} | {
-            f"{name}{n + 1}": getattr(self, name)[n]
-            for name in ("keys", "limits", "totals")
-            for n in range(ORDER)
-        }
+        self = cls(int(corpus.ids.max(initial=0)) + 1, [], [], [], np.sort(_hashes(corpus)))
+        at, parent = np.arange(len(corpus.ids)), np.zeros(len(corpus.ids), np.int64)
+        for n in range(ORDER):
+            inside = corpus.position[at] + n < corpus.lengths[corpus.sentence[at]]
+            at = at[inside]
+            keys = parent[inside] * self.base + corpus.ids[at + n]
+            order, runs = _sorted_runs(keys, corpus.sentence[at])
+            run_keys, repeats = keys[order[runs]], np.diff(runs, append=len(keys))
+            first = run_starts(run_keys)
+            totals = np.diff(runs[first], append=len(keys))
+            self.keys.append(run_keys[first])
+            self.limits.append(
+                _limits(repeats, first, leave_one_out).clip(0, 2**15 - 1).astype(np.int16)
+            )
+            self.totals.append(totals.astype(np.int32))
+            parent = np.empty(len(keys), np.int64)
+            parent[order] = np.repeat(np.arange(len(first)), totals)
+        return self
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "BleuTable":
@@ -156,11 +141,6 @@ def _hashes(pieces: Ragged) -> np.ndarray:
     bounds = zip(pieces.starts, pieces.starts + pieces.lengths, strict=True)
     found = (xxhash.xxh3_64_intdigest(data[start:end]) for start, end in bounds)
     return np.fromiter(found, np.uint64, len(pieces)).view(np.int64)
-
-
-def _piece_counts(ids: np.ndarray, size: int) -> np.ndarray:
-    blocks = np.array_split(ids, len(ids) // TOKENS_PER_PASS + 1)  # bincount copies to int64
-    return np.sum([np.bincount(block, minlength=size) for block in blocks], axis=0)
 
 
 def _limits(repeats: np.ndarray, first: np.ndarray, second_largest: bool) -> np.ndarray:

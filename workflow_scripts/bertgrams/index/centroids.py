@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bertgrams.index.packing import Packing
 from bertgrams.storage import Arrays
 from bertgrams.text.ragged import run_starts, spans
 
@@ -24,19 +25,33 @@ def _round_up(counts: np.ndarray, base: float) -> np.ndarray:
 class Centroids:
     """C centroids, in order of their word's id."""
 
-    vectors: np.ndarray  # [C, d] float16
+    vectors: np.ndarray  # [C, d] float16, or the rows of `packing`
     norms: np.ndarray  # [C] squared lengths
     sizes: np.ndarray  # [V] how many centroids each word has; 0 for an unseen word
+    packing: Packing | None = None
 
     @classmethod
-    def of(cls, vectors: np.ndarray, sizes: np.ndarray) -> "Centroids":
-        half = vectors.astype(np.float16, copy=False)
-        blocks = torch.from_numpy(half).split(ROWS_PER_BLOCK)
-        return cls(half, torch.cat([b.float().square().sum(1) for b in blocks]).numpy(), sizes)
+    def of(
+        cls, vectors: np.ndarray, sizes: np.ndarray, packing: Packing | None = None
+    ) -> "Centroids":
+        stored = vectors.astype(np.float16, copy=False)
+        if packing:
+            stored = np.concatenate(
+                [*map(packing.pack, torch.from_numpy(stored).split(ROWS_PER_BLOCK))]
+            )
+        self = cls(stored, np.empty(len(stored), np.float32), sizes, packing)
+        for rows in torch.arange(len(stored)).split(ROWS_PER_BLOCK):
+            self.norms[rows.numpy()] = self.take(rows).square_().sum(1).numpy()
+        return self
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Centroids":
-        return cls(arrays["vectors"], arrays["norms"], arrays["sizes"])
+        packing = Packing(arrays["channels"]) if "channels" in arrays else None
+        return cls(arrays["vectors"], arrays["norms"], arrays["sizes"], packing)
+
+    def to_arrays(self) -> Arrays:
+        arrays = {"vectors": self.vectors, "norms": self.norms, "sizes": self.sizes}
+        return arrays | ({"channels": self.packing.channels} if self.packing else {})
 
     def __post_init__(self) -> None:
         self._on_device: dict[torch.device, tuple[Tensor, Tensor]] = {}
@@ -60,6 +75,11 @@ class Centroids:
             self._on_device[device] = vectors, norms
         return self._on_device[device]
 
+    def take(self, rows: Tensor) -> Tensor:
+        """[n, d] float32"""
+        stored = self._tensors(rows.device)[0].index_select(0, rows)
+        return self.packing.unpack(stored) if self.packing else stored.float()
+
     def nearest(self, words: np.ndarray, vectors: Tensor) -> Tensor:
         """[N] the row of each token's nearest centroid, or -1 for an unseen word.
 
@@ -67,7 +87,7 @@ class Centroids:
         shapes and multiplied in batches, so the work has no loop over words or tokens.
         """
         device, width = vectors.device, vectors.shape[1]
-        table, norms = self._tensors(device)
+        _, norms = self._tensors(device)
         sizes = self.sizes[words]
         rows = torch.from_numpy(np.where(sizes > 0, self.starts[words], -1)).to(device)
         tokens = np.flatnonzero(sizes > 1)
@@ -94,15 +114,14 @@ class Centroids:
                 strict=True,
             ):
                 x = vectors.index_select(0, member.flatten()).float().view(len(member), -1, width)
-                c = table.index_select(0, choice.flatten()).float().view(len(choice), -1, width)
+                c = self.take(choice.flatten()).view(len(choice), -1, width)
                 gaps = torch.baddbmm(norms[choice][:, None], x, c.mT, alpha=-2)  # ‖c‖² - 2 x·c
                 rows[member] = choice.gather(1, gaps.argmin(2))
         return rows
 
     def residuals(self, rows: Tensor, vectors: Tensor) -> Tensor:
         """[N, d] φ - c in float32. Meaningless where the row is -1."""
-        table, _ = self._tensors(vectors.device)
-        return vectors.float() - table.index_select(0, rows.clamp(min=0))
+        return vectors.float() - self.take(rows.clamp(min=0))
 
     def search(self, words: np.ndarray, vectors: Tensor) -> tuple[np.ndarray, np.ndarray]:
         """Each token's nearest row and squared distance; -1 and infinity for an unseen word."""

@@ -138,3 +138,10 @@ def publish(
             if _PART_FILE.fullmatch(path.name) and path not in files.values():
                 path.unlink()
     return fingerprint(content)
+
+
+def check_selectable(manifest: Mapping[str, Any], name: object) -> None:
+    if manifest.get("exported"):
+        raise BertgramsError(f"{name} was exported, and `select` needs the corpus's text")
+    if manifest["bertgrams_index"] == 1:
+        raise BertgramsError(f"{name} is of format 1, which has no likeness; fit it again")

@@ -84,7 +84,8 @@ def without_own(
     kept, stays = np.flatnonzero(left > 0), left[moved] > 0
     if not len(kept):
         return Matches.blank(own.vectors)
-    vectors, norms = centroids.vectors[copies.ids[kept]], centroids.norms[copies.ids[kept]]
+    vectors = centroids.take(torch.from_numpy(copies.ids[kept])).half().numpy()
+    norms = centroids.norms[copies.ids[kept]]
     at = kept.searchsorted(moved[stays])
     shifted = (torch.from_numpy(vectors[at]) - pull[stays]).half()
     vectors[at], norms[at] = shifted.numpy(), shifted.float().square().sum(1).numpy()

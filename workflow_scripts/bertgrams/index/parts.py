@@ -56,18 +56,21 @@ class Index:
         """No more readable than where it came from."""
         publish(folder, self.manifest, self.parts, self.mode)
 
+    def _without_text(self, advice: str = "") -> BertgramsError:
+        why = "was exported, so it holds no" if self.manifest.get("exported") else "has lost its"
+        return BertgramsError(f"{self.name} {why} text of the corpus{advice}")
+
     def part(self, name: str, advice: str = "") -> np.ndarray:
         """The bytes of a part that holds the corpus's text, which not every index has."""
         if name not in self.parts:
-            why = (
-                "was exported, so it holds no" if self.manifest.get("exported") else "has lost its"
-            )
-            raise BertgramsError(f"{self.name} {why} text of the corpus{advice}")
+            raise self._without_text(advice)
         return self.parts[name]
 
     @property
     def bleu(self) -> BleuTable:
-        return self.ngrams or BleuTable.from_arrays(map_arrays(self.part("bleu")))
+        if not self.ngrams:
+            raise self._without_text()
+        return self.ngrams
 
     def table(self, part: str, advice: str = "") -> "pa.Table":
         import pyarrow as pa  # scoring does not need it

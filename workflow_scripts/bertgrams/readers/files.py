@@ -69,12 +69,15 @@ def _records(path: Path, kind: str | None, reading: "Reading", corpus: bool) -> 
     return _READERS[kind](path, lines, reading)
 
 
+def stated_format(path: Path, reading: "Reading") -> str | None:
+    return format_of(path) if reading.format == "auto" else reading.format
+
+
 def read_records(
     files: Iterable[Path], reading: "Reading", corpus: bool = False
 ) -> Iterator[Record]:
     """Every row of the files, in order. In a `corpus`, an enormous line does not end the read."""
-    stated = None if reading.format == "auto" else reading.format
-    for path, kind in [(path, stated or format_of(path)) for path in files]:
+    for path, kind in [(path, stated_format(path, reading)) for path in files]:
         yield from _records(path, kind, reading, corpus)
 
 

@@ -60,7 +60,7 @@ def jsonl_records(path: Path, lines: Iterable[str], reading: "Reading") -> Itera
         if not isinstance(row, dict):
             if isinstance(row, list) and not (row and is_chat(row)):
                 raise _one_array(path)
-            yield bare.record(path, number, {"": row}, "line")._replace(fields={})
+            yield bare.record(path, number, {"": row}, "line")._replace(cells={})
             continue
         # A new key, or one that has only been null, may be a better candidate.
         if not columns or any(

@@ -123,11 +123,14 @@ def _expand(location: str) -> list[Path]:
     return files
 
 
+def listed(locations: str | Sequence[str] | None) -> list[str]:
+    return [locations] if isinstance(locations, str) else list(locations or [])
+
+
 def corpus_files(locations: str | Sequence[str]) -> list[Path]:
     """Files, folders, globs, hub data sets or `austen`, as paths without repeats."""
-    names = [locations] if isinstance(locations, str) else locations
     found: dict[str, Path] = {}
-    for file in (file for name in names for file in _expand(name)):
+    for file in (file for name in listed(locations) for file in _expand(name)):
         found.setdefault(os.path.abspath(file), file)
     return list(found.values())
 

@@ -27,9 +27,15 @@ class Record(NamedTuple):
     document: str = ""  # where the file or a column says so
     source: str = ""
     row: int = 0  # its first line, or its place among a table's rows, from 1
-    fields: Mapping[str, Any] = MappingProxyType({})  # its other columns
+    cells: Mapping[str, Any] = MappingProxyType({})  # all of its columns, if it is a table's
+    column: str | None = None  # the one of those that is the text and nothing more
     marked_up: tuple[str, Normalised] | None = None  # its lines, and where `text` is in them
     blank_line: bool = False  # of a plain text file, where it may be only spacing
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Its other columns."""
+        return {name: value for name, value in self.cells.items() if name != self.column}
 
 
 class Columns(NamedTuple):
@@ -38,19 +44,19 @@ class Columns(NamedTuple):
 
     def record(self, path: Path, row: int, values: Mapping[str, Any], unit: str = "row") -> Record:
         text, document = values[self.text], values.get(self.document) if self.document else None
-        if is_chat(text):  # the conversation stays among the fields, since the text is only a part
+        if chat := is_chat(
+            text
+        ):  # the conversation stays among the fields, since the text is only a part
             if not (text := assistant_text(text)):
                 say_once(
                     "no assistant", "%s: %s %d has no words of an assistant's", path, unit, row
                 )
-        elif isinstance(text, str | None):
-            values = {name: value for name, value in values.items() if name != self.text}
-        else:
+        elif not isinstance(text, str | None):
             raise BertgramsError(
                 f"{path}: {unit} {row}: the text is a {type(text).__name__}, not a string"
             )
         named = "" if document is None else f"{path.parent}:{document}"
-        return Record(text or "", named, str(path), row, values)
+        return Record(text or "", named, str(path), row, values, None if chat else self.text)
 
 
 def choose_columns(

@@ -57,7 +57,9 @@ class Measurer:
         return likeness.unlikeness(pieces.ids, signals, along)
 
     def measure(self, pieces: Ragged) -> TokenMeasures:
-        matches = match(self.encoder, self.index.centroids, pieces)
+        return self.of_matches(pieces, match(self.encoder, self.index.centroids, pieces))
+
+    def of_matches(self, pieces: Ragged, matches: Matches) -> TokenMeasures:
         rows = matches.rows.cpu().numpy().copy()
         reward, unlikeness = (
             kernel(matches.squared_distances(), self.index.gamma),

@@ -87,7 +87,7 @@ class Scorer:
         content = self.index.folder or {
             name: part.tobytes() for name, part in self.index.parts.items()
         }
-        precision = "fp32" if self.encoder.dtype.itemsize == 4 else "auto"
+        precision = "fp32" if self.encoder.precision == "fp32" else "auto"
         return _unpickle, (
             json.dumps(self.index.manifest),
             content,

@@ -67,13 +67,17 @@ def _sentence_starts(text: str, language: str) -> Iterator[int]:
             yield word
 
 
+def without_surrogates(text: str) -> str:
+    """Half of an emoji, as from text that was cut in UTF-16, cannot be stored or tokenised."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
 def split_sentences(
     text: str, language: str = "en", normalisation: int = NORMALISATION_VERSION
 ) -> list[Sentence]:
     if len(text) > MAX_TEXT_CHARACTERS:
         raise BertgramsError(f"a text has {len(text):,} characters; the limit is 10,000,000")
-    if not text.isascii():  # half of an emoji, as from text that was cut in UTF-16
-        text = _SURROGATE.sub("\ufffd", text)
+    text = without_surrogates(text)
     several_lines = "\n" in text or "\r" in text
     sentences, offset = [], 0
     for raw in paragraphs(*find_layout(io.StringIO(text, newline=""))) if several_lines else [text]:

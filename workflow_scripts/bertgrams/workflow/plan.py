@@ -9,7 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from bertgrams.privacy import privacy_mask
-from bertgrams.readers.locations import corpus_files, estimate_tokens, is_austen, is_downloaded
+from bertgrams.readers.locations import (
+    corpus_files,
+    estimate_tokens,
+    is_austen,
+    is_downloaded,
+    listed,
+)
 from bertgrams.settings import Paths, Settings
 from bertgrams.storage import data_fingerprint, read_json
 
@@ -19,7 +25,7 @@ AUSTEN_TOKENS = 1_000_000
 
 def label(locations: Paths) -> str:
     """For captions and reports, which must not give away a user's folders."""
-    names = [locations] if isinstance(locations, str) else locations
+    names = listed(locations)
     return ", ".join(Path(name).name for name in names[:3]) + ", ..." * (len(names) > 3)
 
 
@@ -31,6 +37,7 @@ def shown_settings(settings: Settings) -> dict[str, Any]:
         (values, "held_out"),
         (values, "against"),
         (values["long_range"], "corpus"),
+        *((values["pool"], key) for key in ("files", "index", "encoder", "relative_to")),
     ):
         section[key] = section[key] and label(section[key])
     for section, key in (
@@ -125,16 +132,17 @@ class Corpus:
 def plan_sources(
     settings: Settings, imported: bool, listing: Callable[[str], str]
 ) -> dict[str, Source]:
-    """`corpus`; `held_out` and `against`, perhaps empty; and `long_range` for Figure 2."""
+    """`corpus`; `held_out`, `against` and `pool`, perhaps empty; and `long_range` for Figure 2."""
 
     def source(name: str, given: Paths | None) -> Source:
-        return Source(name, [given] if isinstance(given, str) else given or [], imported, listing)
+        return Source(name, listed(given), imported, listing)
 
     corpus, pairs = source("corpus", settings.corpus), settings.long_range.corpus
     return {
         "corpus": corpus,
         "held_out": source("held_out", settings.held_out),
         "against": source("against", settings.against),
+        "pool": source("pool", settings.pool.files),
         "long_range": source("long_range", pairs) if pairs else corpus,
     }
 
