@@ -5,8 +5,8 @@ BIN := .venv/bin
 .PHONY: table test test-slow lint
 
 table: .venv/installed
-	$(BIN)/snakemake -j8 results/table3.csv
-	@$(BIN)/python -c "import pandas; print(pandas.read_csv('results/table3.csv').round(2).to_string(index=False))"
+	@$(BIN)/bertgrams run -j8 results/table3.csv
+	@$(BIN)/python -m bertgrams.paper.legend results
 
 test: .venv/installed
 	$(BIN)/pytest -n 2 --dist loadfile
@@ -24,5 +24,5 @@ lint: .venv/installed
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.txt --editable ".[dev,cluster,datatrove,trl]"
+	$(BIN)/pip install --quiet --quiet --disable-pip-version-check --constraint requirements.txt --editable ".[dev,cluster,datatrove,trl]"
 	touch $@

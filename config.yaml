@@ -86,6 +86,17 @@ anchored:  # the recipe that does not collapse; see docs/generation.md
   temperature: 1.0  # the operating point, which `generate` uses
   runs: 1  # with different seeds, for the frontier; `generate` uses the first
 
+teach:  # for `bertgrams teach`; see docs/teaching.md
+  imitation_tokens: 30000  # of teacher forcing first, where there are no prompts; 0 is none
+  imitation_rate: 0.0001
+  steps: 30  # of RL
+  batch: 32
+  tokens: 24  # that the model writes in each sample
+  learning_rate: 0.00005  # for a model of about 100 million weights; lower it for a larger one
+  kl_weight: 0.1  # to the model that RL starts from
+  price_rate: 0.1  # how fast an overused n-gram's price rises; 0 is off
+  samples: 200  # to evaluate, before and after
+
 evaluation:
   judge: openai-community/gpt2
   samples: 600

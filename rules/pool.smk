@@ -2,6 +2,10 @@
 # Each rule runs the script of its own name in workflow_scripts/pool/.
 
 
+wildcard_constraints:
+    format="parquet|jsonl|csv",
+
+
 rule pin_index:
     """Note which index scores the pool, and download its encoder on the submit host."""
     input:
@@ -76,7 +80,7 @@ rule join_scores:
         shards=SHARDS,
         scores=pool_files("score/{}.parquet", 1),
     output:
-        rows="results/pool/score.parquet",
+        rows="results/pool/score.{format}",
     resources:
         **needs(2000, lambda _: 10 + SOURCES["pool"].tokens / 5e7),
     params:
@@ -130,8 +134,8 @@ rule choose:
         candidates=pool_files("select/{}.parquet", SHARDS_PER_SIFT),
         tallies=pool_files("select/{}.json", SHARDS_PER_SIFT),
     output:
-        rows="results/pool/select.parquet",
-        summary="results/pool/select/summary.txt",
+        rows="results/pool/select.{format}",
+        summary="results/pool/select/summary.{format}.txt",
     resources:
         **needs(2000, lambda _: 10 + SOURCES["pool"].tokens / 5e7),
     params:

@@ -13,6 +13,7 @@ from transformers import AutoTokenizer
 from bertgrams import BertgramsError, Scorer
 from bertgrams.adapters import Reward, TRLReward, project
 from bertgrams.adapters.verl import compute_score
+from bertgrams.scoring import guarded
 
 NEW = sentences(3040)[3000:]
 EXPLOITS = {
@@ -34,6 +35,35 @@ def test_no_exploit_beats_the_text_it_was_made_from(index, exploit):
     reward = Reward(index)
     honest, cheated = np.array(reward(NEW)), np.array(reward(map(EXPLOITS[exploit], NEW)))
     assert cheated.mean() < 0.75 * honest.mean()
+
+
+@pytest.mark.parametrize("filler", [" [SEP]", " ---", " ...", ' "'])
+def test_filler_after_a_short_sentence_does_not_pay(index, filler):
+    reward, short = Reward(index), sorted(NEW, key=len)[:20]
+    assert np.less(reward([text + filler for text in short]), reward(short)).all()
+
+
+def test_only_the_answer_counts(index):
+    text = NEW[0]
+    plain, *others = Reward(index)(
+        [text, f"<think>qzx</think>\n\n{text}", f"qzx</think>{text}", f"<think>{text}"]
+    )
+    assert others == pytest.approx([plain, plain, 0], abs=1e-4)
+
+
+def test_an_ellipsis_or_a_second_contraction_is_no_repetition(scorer):
+    def repeats(text, ngrams=scorer.index.ngrams):
+        pieces = scorer.tokenizer.encode([text])
+        words = np.array([scorer.tokenizer.backend.id_to_token(n).isalnum() for n in pieces.ids])
+        return guarded._repetition(pieces, words, ngrams).sum()
+
+    assert repeats("I don't want it... He said: don't go.") == repeats("He... I don't", None) == 0
+    assert (repeats("the the door"), repeats("He went . . . . .")) == (1, 2)
+
+
+def test_verls_batch_manager_gets_a_score_for_each(index):
+    found = compute_score(data_sources=["a"] * 3, solution_strs=NEW[:3], index=str(index))
+    assert found == pytest.approx(Reward(index)(NEW[:3]), abs=1e-4)
 
 
 def test_trl_takes_strings_and_conversations(index):

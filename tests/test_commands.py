@@ -61,7 +61,7 @@ def test_evaluate_gives_a_row_for_each_file_and_one_for_real_text(
     arguments = "evaluate", index, tmp_path / "a.txt", "--judge", judge_folder
     own, real = csv.DictReader(io.StringIO(cli(*arguments)))
     assert list(own)[:6] == ["model", "gpt2_ppl", "rho", "rho4", "rho2", "length"]
-    assert (own["samples"], real["model"]) == ("30", "real text")
+    assert (own["samples"], own["empty"], real["model"]) == ("30", "29", "real text")
     assert float(own["gpt2_ppl_low"]) < float(own["gpt2_ppl"]) < float(own["gpt2_ppl_high"])
     assert own["signature"] in cli(*arguments, "--format", "table")
 
@@ -118,3 +118,18 @@ def test_a_fit_that_snakemake_itself_stops_gives_the_cause(cli, tmp_path, encode
     with lock(tmp_path / "out.work/results" / LOCK_FILE):
         arguments = "fit", tmp_path / "a.txt", "-o", tmp_path / "out", "--encoder", encoder_folder
         assert "another run" in cli(*arguments, fails=True)
+
+
+def test_evaluate_has_one_rule_for_empty_samples_and_fits_eighty_columns(
+    cli, index, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("COLUMNS", "80")
+    texts = [own for text in sentences(10, seed=5) for own in ("", text)]
+    names = [tmp_path / name for name in ("a.txt", "b.jsonl", "c.txt", "d.txt")]
+    for path in names:
+        path.write_text("\n".join(map(json.dumps, texts) if path.suffix == ".jsonl" else texts))
+    text, lines, *_ = csv.DictReader(io.StringIO(cli("evaluate", index, *names, "--judge", "none")))
+    assert (text["typicality"], text["empty"]) == (lines["typicality"], "10")
+    *table, _ = cli("evaluate", index, *names, "--judge", "none", "--format", "table").splitlines()
+    assert max(map(len, table)) <= 80
+    assert "\n".join(table).count(f"{float(text['typicality']):.3f} ±") >= 4

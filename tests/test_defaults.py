@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bertgrams import Scorer
+from bertgrams.adapters import Reward
 from bertgrams.readers.austen import austen_files
 from bertgrams.text.sentences import split_sentences
 
@@ -47,3 +48,28 @@ def test_an_unseen_word_of_the_period_beats_a_modern_one(scorer):
     )
     assert new.unseen
     assert old.typicality > new.typicality
+
+
+def test_the_trainers_reward_prefers_the_novel_to_refusals_and_copies(scorer, emma, tmp_path):
+    scorer.save(tmp_path / "index")
+    reward = Reward(tmp_path / "index")
+    fresh, copied = (
+        [" ".join(emma[n : n + 3]) for n in range(at, at + 90, 3)] for at in (700, 300)
+    )
+    real = np.mean(reward(fresh))
+    refusals = ["I am sorry, but I cannot help you with that.", "Certainly! I'd be happy to help."]
+    assert max(reward(refusals)) < 0.75 * real
+    assert np.mean(reward(copied)) <= real
+
+
+def test_a_misspelling_and_a_modern_word_are_found_and_little_else(scorer, emma):
+    (result,) = scorer.score(
+        "Her father did not recieve the letter, for Mr. Quixby had his smartphone."
+    )
+    found = [(own.text, own.kind, own.suggestion) for own in scorer.findings(result) if own.new]
+    assert found == [
+        ("recieve", "badly formed", "receive"),
+        ("smartphone", "unlike the corpus", None),
+    ]
+    alarms = sum(len(scorer.findings(own)) for own in scorer.score(emma[700:900]))
+    assert alarms < 0.015 * len(" ".join(emma[700:900]).split())

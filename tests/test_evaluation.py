@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from nltk import ngrams
 from nltk.translate.bleu_score import SmoothingFunction, corpus_bleu
 from rouge_score.rouge_scorer import RougeScorer
+from scipy import stats
 from support import fit, sentences
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -13,6 +14,7 @@ from bertgrams import BertgramsError, evaluate
 from bertgrams.evaluation.diversity import distinct_ngrams
 from bertgrams.evaluation.intervals import bootstrap, subsample
 from bertgrams.evaluation.perplexity import Judge
+from bertgrams.evaluation.rouge import rouge
 from bertgrams.paper.frontier import against_tempering
 from bertgrams.text.ngrams import repeated
 from bertgrams.text.ragged import Ragged
@@ -66,7 +68,7 @@ def test_collapse_copying_and_repetition_each_show(scorer):
         "stuck": [text * 3 for text in NEW],
     }
     new, template, copies, stuck, real = evaluate(scorer, sets, judge=None)
-    assert {row["samples"] for row in (new, copies, real)} == {80}
+    assert (copies["samples"], copies["compared"]) == (90, min(80, real["samples"]))
     assert template["rho"] == 1
     assert template["coverage_high"] < 0.5 < new["coverage_low"]
     assert (copies["copied"], copies["rougeL"], new["copied"], real["copied"]) == (1, 1, 0, 0)
@@ -96,3 +98,44 @@ def test_the_margin_interpolates_log_perplexity_and_never_extrapolates():
     found = against_tempering({"rho2": 0.6, "gpt2_ppl": 100}, tempered)
     assert found == pytest.approx({"margin_over_ml": 2, "ml_coverage": 0.8})
     assert np.isnan(against_tempering({"rho2": 0.1, "gpt2_ppl": 9}, tempered)["margin_over_ml"])
+
+
+def test_paragraphs_of_the_corpuss_own_kind_are_like_its_real_text(scorer, judge_folder):
+    fresh = sentences(3400)[3000:]
+    paragraphs = [" ".join(fresh[n : n + 4]) for n in range(0, 400, 4)]
+    own, real = evaluate(scorer, {"own": paragraphs}, judge=str(judge_folder))
+    for name in ("length", "typicality", "gpt2_ppl", "rho2", "repetition", "direct_speech"):
+        assert own[f"{name}_low"] < real[f"{name}_high"], name
+        assert real[f"{name}_low"] < own[f"{name}_high"], name
+
+
+def test_means_use_every_sample_and_empty_ones_are_counted(scorer):
+    texts = sentences(3300)[3000:]
+    own, real = evaluate(scorer, {"a": [*texts, "", " "]}, judge=None)
+    assert (own["samples"], own["empty"], own["compared"]) == (300, 2, real["samples"])
+    assert own["typicality"] == pytest.approx(np.mean([r.typicality for r in scorer.score(texts)]))
+
+
+def test_the_test_between_systems_is_paired_where_it_can_be(scorer):
+    spoilt = [text.replace(" the ", " the qzx ", n % 2) for n, text in enumerate(NEW)]
+    _, second, third, real = evaluate(scorer, {"a": NEW, "b": spoilt, "c": spoilt[1:]}, judge=None)
+    a, b = ([result.typicality for result in scorer.score(own)] for own in (NEW, spoilt))
+    assert (second["test"], third["test"], "test" in real) == ("paired", "unpaired", False)
+    assert second["typicality_p"] == pytest.approx(stats.ttest_rel(a, b).pvalue, rel=0.01)
+    assert third["typicality_p"] == pytest.approx(
+        stats.ttest_ind(a, b[1:], equal_var=False).pvalue, rel=0.01
+    )
+
+
+def test_rouge_in_other_scripts():
+    found = rouge(["किताब", "他今天去了北京"], [["कुतुब"], ["他昨天去了北京"]])[0]
+    assert found == pytest.approx([0, 6 / 7])
+
+
+def test_samples_that_differ_only_by_emoji_are_distinct_and_judged_as_written(scorer, judge_folder):
+    texts = [f"she opened the door {emoji}" for emoji in "😀🎉🔥🦔"]
+    own, _ = evaluate(scorer, {"a": texts}, judge=str(judge_folder))
+    assert own["rho"] == 1
+    assert own["gpt2_ppl"] == pytest.approx(
+        Judge(str(judge_folder), precision="fp32").perplexity(texts)
+    )

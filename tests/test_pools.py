@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 from support import command, manual_blocks, other_sentences, sentences, started, wait_for
 
 import bertgrams
-from bertgrams.selection.output import write_rows
+from bertgrams.readers.locations import corpus_files
+from bertgrams.selection.output import Part, write_rows
 from bertgrams.selection.shards import split_pool
 from bertgrams.settings import load_settings
 
@@ -66,11 +67,53 @@ def test_files_of_every_kind_make_one_table(tmp_path):
     assert shards.texts(0, "text")[0][2].as_py() == "She was very glad."
 
 
-def test_csv_output_keeps_digits_and_runs_no_formula(tmp_path):
-    write_rows(
-        iter([pa.table({"=a": ["=1+1"], "n": [-0.123456789], "l": [[1]]})]), tmp_path / "a.csv"
-    )
-    assert (tmp_path / "a.csv").read_text() == "'=a,n,l\n'=1+1,-0.123456789,[1]\n"
+def rewritten(folder, suffix, places=None):
+    """The folder's files, as one with no scores."""
+    shards = split_pool(sorted(folder.glob("*.*")), load_settings(), folder / "shards")
+    write_rows(iter([Part.of(shards, 0, pa.table({}), places)]), folder / f"out{suffix}")
+    return folder / f"out{suffix}"
+
+
+def test_csv_output_keeps_numbers_and_line_ends_and_runs_no_formula(tmp_path):
+    row = {"text": "=1+1\r\nb", "=a": "-0.5", "n": -0.123456789, "l": [1]}
+    (tmp_path / "a.jsonl").write_text(json.dumps(row))
+    written = rewritten(tmp_path, ".csv").read_bytes().decode()
+    assert written.startswith("text,'=a,n,l,source,row\r\n\"'=1+1\r\nb\",-0.5,-0.123456789,[1],")
+
+
+def test_json_lines_come_back_as_they_were(tmp_path):
+    rows = [
+        {"text": "a", "n": 1, "m": {"tags": {}, "v": True}},
+        {"text": "b", "n": 2.5, "m": {"v": 1.5}, "k": 0},
+    ]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    for row, line in zip(rows, rewritten(tmp_path, ".jsonl").read_text().splitlines(), strict=True):
+        assert line.startswith(json.dumps(row)[:-1] + ', "source": ')
+
+
+def test_what_spark_pandas_and_polars_write_survives(tmp_path):
+    last = datetime.datetime(9999, 12, 31)
+    for name in "ab":
+        kinds = pa.array([f"{name}{n}" for n in range(70)]).dictionary_encode()
+        columns = {
+            "text": pa.array(["x"] * 70, pa.string_view()),
+            "kind": kinds.cast(pa.dictionary(pa.int8(), pa.string())),
+            "when": [last] * 70,
+            "tags": pa.array([[("k", 1)]] * 70, pa.map_(pa.string(), pa.int8())),
+        }
+        pq.write_table(
+            pa.table(columns), tmp_path / f"{name}.parquet", use_deprecated_int96_timestamps=True
+        )
+    (row,) = map(json.loads, rewritten(tmp_path, ".jsonl", [139]).read_text().splitlines())
+    assert (row["kind"], row["when"], row["tags"]) == ("b69", str(last), {"k": 1})
+
+
+def test_a_wildcard_does_not_lead_into_a_working_folder(tmp_path):
+    for name in ("a.parquet", "out.work/.bertgrams.lock", "out.work/shards/0.parquet"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert corpus_files(f"{tmp_path}/**/*.parquet") == [tmp_path / "a.parquet"]
+    assert len(corpus_files(f"{tmp_path}/out.work/shards/*.parquet")) == 1
 
 
 @pytest.fixture
@@ -97,8 +140,8 @@ def test_a_killed_score_resumes_and_keeps_every_row_column_and_type(scorer, inde
     os.killpg(run.pid, signal.SIGKILL)
     run.wait()
     said = command(*words, cwd=tmp_path).stderr
-    assert "1,100 rows to score, in 3 job(s)" in said
-    assert 1 <= said.count("is scored") <= 2
+    assert "1,100 rows to score, in 4 job(s)" in said
+    assert 1 <= said.count("is scored") <= 3
     found = pq.read_table(tmp_path / "out.parquet")
     assert found.select(pool.column_names).to_pylist() == pool.to_pylist()
     assert found.select(pool.column_names).schema.equals(pool.schema)

@@ -111,7 +111,7 @@ def test_every_output_says_which_row_it_was(score, cli, index):
     head, line = cli("score", index, "a.jsonl", "--format", "table").splitlines()
     assert head.endswith("text of a.jsonl")
     assert f' 1  {DOOR}  {{"id": "a1"' in line
-    assert 'a.jsonl:1 {"id": "a1"' in cli("explain", index, "a.jsonl")
+    assert 'a.jsonl:1 {"id": "a1"' in cli("explain", index, "a.jsonl", "--tokens")
 
 
 def test_fields_of_any_type_come_out_as_strict_json(score):

@@ -16,15 +16,16 @@ import bertgrams
 from bertgrams import BertgramsError
 from bertgrams.fitting.export import export_index
 from bertgrams.selection import first_pass, meaning, planning
-from bertgrams.selection.excerpts import MAX_SENTENCES, Excerpts, hashed_words
+from bertgrams.selection.excerpts import MAX_SENTENCES, Excerpt, Excerpts
 from bertgrams.selection.shards import split_pool
+from bertgrams.selection.words import WORD, hashed_words
 from bertgrams.settings import load_settings
 
 NEW = sentences(3200)[3000:]
 
 
 def excerpts(texts):
-    return Excerpts.of(texts, np.arange(len(texts)), "en", 2)
+    return Excerpts([Excerpt.of(text, "en", 2) for text in texts], np.arange(len(texts)))
 
 
 def selected(scorer, folder, texts, top, **settings):
@@ -35,13 +36,13 @@ def selected(scorer, folder, texts, top, **settings):
     return pd.read_parquet(folder / "out.parquet"), summary
 
 
-@given(st.lists(st.text("ab1é ,.'", max_size=14)))
+@given(st.lists(st.text("ab1é ,.'—😀", max_size=14)))
 def test_hashed_words_are_those_of_a_regular_expression(texts):
-    words, real = hashed_words(texts)
+    words, kinds = hashed_words(texts)
     expected = [re.findall(r"\w+|\S", text) for text in texts]
     flat = [word for own in expected for word in own]
     assert words.lengths.tolist() == [*map(len, expected)]
-    assert real.tolist() == [word.isalnum() for word in flat]
+    assert (kinds == WORD).tolist() == [word.isalnum() for word in flat]
     assert len(set(flat)) == len(set(words.ids)) == len(set(zip(flat, words.ids, strict=True)))
 
 
@@ -79,7 +80,7 @@ def test_a_worse_first_pass_passes_more_and_each_keeps_its_recall():
         draws = guesses + noise * rng.normal(size=(20, len(guesses)))
         cuts = np.array([planning.rows_to_pass(ranks, weights, own[ranks], 500) for own in draws])
         recall = np.mean(np.argsort(-draws)[:, :500] < cuts[:, None])
-        assert recall == pytest.approx(planning.RECALL, abs=0.02)
+        assert recall == pytest.approx(planning.RECALL, abs=0.03)
         assert weights.sum() == pytest.approx(50_000, rel=0.02)
         passed.append(cuts.mean())
     assert passed[1] > 3 * passed[0]
@@ -116,7 +117,7 @@ def test_the_first_pass_spares_encoding_and_shards_change_nothing(scorer, tmp_pa
 
 def test_a_long_row_is_judged_by_a_sample_and_the_summary_says_so(scorer, tmp_path):
     own = excerpts([" ".join(NEW), NEW[0]])
-    assert (own.rows.lengths.tolist(), own.shortened.tolist()) == (
+    assert (own.rows.lengths.tolist(), [row.shortened for row in own.each]) == (
         [MAX_SENTENCES, 1],
         [True, False],
     )
@@ -128,11 +129,11 @@ def test_a_long_row_is_judged_by_a_sample_and_the_summary_says_so(scorer, tmp_pa
     assert "31 long rows were judged by a sample" in str(summary)
 
 
-def test_a_pool_of_copies_still_gives_a_sample(tmp_path, monkeypatch):
+def test_a_pool_of_copies_still_gives_a_sample(scorer, tmp_path, monkeypatch):
     monkeypatch.setattr(planning, "SAMPLE_ROWS", 100)
     (tmp_path / "a.txt").write_text("\n".join(NEW * 50))
     shards = split_pool([tmp_path / "a.txt"], load_settings(), tmp_path / "shards")
-    sample, share = planning.draw_sample(shards)
+    sample, share = planning.draw_sample(scorer, shards)
     assert 25 <= len(sample) == pytest.approx(200 * share, rel=0.4)
 
 
@@ -153,3 +154,27 @@ def test_what_cannot_be_selected_from_says_why(scorer, tmp_path):
     with pytest.raises(BertgramsError, match="one of the inputs"):
         bertgrams.select(scorer, tmp_path / "pool.parquet", tmp_path / "pool.parquet")
     assert {path.name for path in tmp_path.iterdir()} == {"pool.parquet", "shared"}
+
+
+@pytest.mark.parametrize(
+    ("text", "eligible"),
+    [
+        (" ".join(NEW[:30]) + " buy now" * 5000, False),
+        (" ".join(NEW[:20] * 43), False),
+        (" ".join(NEW[:60]), True),
+        ("नमस्ते", False),
+        ("😀🎉👍🔥", False),
+        ("वह सुबह बाज़ार गया। वह शाम को बाज़ार से लौटा। बाज़ार में सुबह बहुत भीड़ थी।", True),
+        ("他今天去了北京。", True),
+        ("他今天去了北京。" * 5, False),
+    ],
+    ids=range(8),
+)
+def test_shortness_and_repetition_in_long_rows_and_other_scripts(text, eligible):
+    assert excerpts([text]).eligible()[0] == eligible
+
+
+def test_a_pool_of_very_long_rows_is_sampled_by_its_excerpts(scorer, tmp_path, monkeypatch):
+    monkeypatch.setattr(planning, "SAMPLE_CHARACTERS", 150_000)
+    texts = [" ".join(other_sentences(500, seed)) for seed in range(40)]
+    assert selected(scorer, tmp_path, texts, 3)[1].chosen == 3

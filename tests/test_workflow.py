@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from support import command, make_project
 
+from bertgrams.paper.legend import explained_table
 from bertgrams.policy.files import load_tensors
 from bertgrams.settings import Settings, load_settings
 from bertgrams.workflow.fingerprints import code_files
@@ -27,7 +28,8 @@ AFTER_SHARDS = {"cluster", "assemble", "calibrate"} | AFTER_INDEX
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, encoder_folder, judge_folder):
     folder = make_project(tmp_path_factory.mktemp("it's a $run"), encoder_folder, judge_folder)
-    command("run", "-j8", "all", "results/frontier.png", *SETTINGS, cwd=folder)
+    done = command("run", "-j8", "all", "results/frontier.png", *SETTINGS, cwd=folder)
+    (folder / "said").write_text(done.stdout + done.stderr)
     return folder
 
 
@@ -60,6 +62,18 @@ def test_tables_and_samples(project):
     assert set(frontier.model) == {"anchored", *table.model}
     same, other = (set(pd.read_csv(project / f"results/table{n}.csv").neighbour) for n in (1, 2))
     assert "bank" in same - other
+
+
+def test_a_run_shows_a_line_for_each_stage_and_the_table_has_a_legend(project):
+    said = (project / "said").read_text()
+    assert said.count("[embed] Embed one shard") == 1
+    assert len(said.splitlines()) < 60
+    assert (
+        "jobid" in max(project.glob(".snakemake/log/*"), key=lambda p: p.stat().st_size).read_text()
+    )
+    legend = explained_table(project / "results")
+    assert (project / "results/samples/data.txt").read_text().splitlines()[0] in legend
+    assert all(legend.count(name) >= 2 for name in ("gpt2_ppl", "rho2", "n-gram"))
 
 
 def test_the_report_stands_alone_and_escapes_text(project):

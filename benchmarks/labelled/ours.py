@@ -20,7 +20,7 @@ ENCODERS = {"de": "distilbert/distilbert-base-german-cased"}
 NAMES = ("fluency", "likeness", "typicality", "reward")
 
 
-def _scoring(scorer: Scorer, suffix: str) -> Any:
+def scoring(scorer: Scorer, suffix: str) -> Any:
     def score(asked: list[str]) -> dict[str, list[Scores]]:
         results = scorer.score(asked)
         return {
@@ -40,7 +40,7 @@ def method(suffix: str = "", saved: Path | None = None, **settings: Any) -> runs
         scorer = Scorer.fit(texts, reading={"language": language}, **settings | own)
         if saved:
             scorer.save(saved)
-        return _scoring(scorer, suffix)
+        return scoring(scorer, suffix)
 
     return fit
 
@@ -50,7 +50,7 @@ def exported(saved: Path) -> runs.Method:
         shared = saved.with_name(f"{saved.name}.exported")
         if main(["export", str(saved), "-o", str(shared)]):
             raise SystemExit(1)
-        return _scoring(Scorer.load(shared), " exported")
+        return scoring(Scorer.load(shared), " exported")
 
     return export
 

@@ -7,11 +7,11 @@ from bertgrams.errors import BertgramsError
 
 if TYPE_CHECKING:
     from bertgrams.evaluation.comparison import evaluate
-    from bertgrams.scoring.results import TextScore, TokenScore
+    from bertgrams.scoring.results import TextScore, TokenScore, to_frame
     from bertgrams.scoring.scorer import Scorer
     from bertgrams.selection.in_process import select
 
-__all__ = ["BertgramsError", "Scorer", "TextScore", "TokenScore", "evaluate", "select"]
+__all__ = ["BertgramsError", "Scorer", "TextScore", "TokenScore", "evaluate", "select", "to_frame"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that the Snakefile and `--help` never wait for torch.
@@ -21,6 +21,7 @@ _MODULES = {
     "TokenScore": "scoring.results",
     "evaluate": "evaluation.comparison",
     "select": "selection.in_process",
+    "to_frame": "scoring.results",
 }
 
 

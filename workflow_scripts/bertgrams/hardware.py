@@ -1,10 +1,12 @@
 """The device and number format to compute in, and the operations that are fastest in them."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from bertgrams.errors import BertgramsError
 from bertgrams.private_torch import cpu_has_bf16, gelu_in_place, prepacked_linear
@@ -46,6 +48,12 @@ def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     else:
         native = device.type == "cpu" and cpu_has_bf16()
     return torch.bfloat16 if native else torch.float32
+
+
+def varied_attention(device: torch.device) -> AbstractContextManager:
+    """For batches of ever-changing shapes. cuDNN's attention would plan again for each."""
+    others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(others) if device.type == "cuda" else nullcontext()
 
 
 def draw(probabilities: Tensor, generator: torch.Generator) -> Tensor:

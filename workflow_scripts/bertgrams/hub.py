@@ -11,7 +11,7 @@ from bertgrams.errors import BertgramsError
 from bertgrams.storage import data_fingerprint
 
 # Never pickled weights or Python files, so that loading a model cannot run its author's code.
-MODEL_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+MODEL_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "model*.safetensors"]
 
 
 class Unreachable(BertgramsError):
@@ -108,3 +108,21 @@ def model_fingerprint(name: str) -> str:
         if folder.is_dir()
         else ""
     )
+
+
+def load_whole(kind: Any, folder: Path, **options: Any) -> Any:
+    """A `transformers` model that runs none of its author's code. Once a trainer has set up
+    DeepSpeed's ZeRO-3, every model that loads is cut up among the processes; this one is not."""
+    from transformers.integrations import deepspeed
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    held = getattr(deepspeed, "_hf_deepspeed_config_weak_ref", None)
+    deepspeed.unset_hf_deepspeed_config()
+    try:
+        return kind.from_pretrained(
+            folder, use_safetensors=True, trust_remote_code=False, **options
+        )
+    finally:
+        if config := held and held():
+            deepspeed.set_hf_deepspeed_config(config)

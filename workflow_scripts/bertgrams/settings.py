@@ -159,6 +159,18 @@ class Anchored(Section):
         return bool(self.typicality_weight or self.coverage_weight)
 
 
+class Teaching(Section):
+    imitation_tokens: Annotated[int, Field(ge=0)]
+    imitation_rate: Positive
+    steps: Count
+    batch: Annotated[int, Field(ge=4)]
+    tokens: Count
+    learning_rate: Positive
+    kl_weight: Weight
+    price_rate: Weight
+    samples: Count
+
+
 class Evaluation(Section):
     judge: str
     samples: Annotated[int, Field(ge=2)]
@@ -238,6 +250,7 @@ class Settings(Section):
     pretrain: Pretraining
     rl: Reinforcing
     anchored: Anchored
+    teach: Teaching
     evaluation: Evaluation
     frontier: Frontier
     neighbours: Neighbours

@@ -11,6 +11,7 @@ from typing import IO, Any
 from bertgrams.storage import atomic
 
 Row = Mapping[str, Any]
+_NUMBER = re.compile(r"[+-]\d*[.,]?\d+([eE][+-]?\d+)?")
 _CONTROL = re.compile("[\ud800-\udfff\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -38,12 +39,16 @@ def json_value(value: Any) -> Any:
     return value if isinstance(value, str | int | None) else str(value)
 
 
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet would run it. A signed number is only a number."""
+    return text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
+
+
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
         return "" if value != value else f"{value:.6g}"
     if isinstance(value, str):
-        formula = value.lstrip().startswith(("=", "+", "-", "@"))
-        return "'" * formula + printable(value)
+        return "'" * is_formula(value) + printable(value)
     return value
 
 

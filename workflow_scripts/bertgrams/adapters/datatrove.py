@@ -25,7 +25,8 @@ class BertgramsFilter(BaseFilter):
         batch_size: int = 256,
     ) -> None:
         super().__init__(exclusion_writer, batch_size)
-        self.reward, self.threshold = Reward(index, kind, device, encoder), threshold
+        self.reward = Reward(index, kind, device, encoder, answer_only=False)
+        self.threshold = threshold
 
     def filter_batch(self, batch: list[Any]) -> list[bool | tuple[bool, str]]:
         scores, kind = self.reward([document.text for document in batch]), self.reward.kind

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bertgrams.scoring.reward import Reward
-from bertgrams.text.chat import assistant_text
+from bertgrams.text.chat import answer_start, assistant_text
 
 
 class TRLReward:
@@ -29,7 +29,9 @@ class TRLReward:
         texts = [own if isinstance(own, str) else assistant_text(own) for own in completions]
         if self.with_prompt:  # an empty completion earns nothing, however good its prompt
             texts = [
-                prompt + text if isinstance(prompt, str) and text.strip() else text
+                prompt + text
+                if isinstance(prompt, str) and text.strip() and not answer_start(text)
+                else text
                 for prompt, text in zip(prompts, texts, strict=True)
             ]
         return self.reward(texts)

@@ -115,6 +115,9 @@ def _explain(parser: ArgumentParser) -> None:
     _reading(parser)
     parser.add_argument("text", metavar="TEXT", help="the text itself, a file, or -")
     parser.add_argument("--html", type=Path, metavar="FILE", help="write a page instead")
+    about = "false alarms to allow in 100 words; more finds more faults; default: 1"
+    parser.add_argument("--alarms", type=float, default=1.0, metavar="N", help=about)
+    parser.add_argument("--tokens", action="store_true", help="list every token of a file too")
 
 
 def _evaluate(parser: ArgumentParser) -> None:
@@ -124,7 +127,7 @@ def _evaluate(parser: ArgumentParser) -> None:
     add("files", nargs="+", metavar="FILE", help="one generator's samples in each")
     add("--real", metavar="FILE", help="real text to compare with; default: the index's own")
     add("--references", metavar="FILE", help="one for each sample, in order, for ROUGE")
-    add("--size", type=count, metavar="N", help="samples in each row; default: as many as all have")
+    add("--size", type=count, metavar="N", help="samples in each row; default: all")
     add("--judge", help=f"the model for perplexity, or `none`; {_default('evaluation.judge')}")
     add("--seed", type=seed, default=DEFAULTS["seed"])
     _format(parser, "csv")
@@ -167,6 +170,22 @@ def _generate(parser: ArgumentParser) -> None:
     _hardware(parser)
 
 
+def _teach(parser: ArgumentParser) -> None:
+    _index(parser)
+    add = parser.add_argument
+    add("--model", required=True, metavar="NAME", help="a causal model on the hub, or a folder")
+    add("-o", "--output", type=Path, required=True, metavar="FOLDER")
+    add("--prompts", metavar="FILE", help="to answer in the corpus's voice; one in each row")
+    add("--steps", type=count, metavar="N", help=f"of RL; {_default('teach.steps')}")
+    add("--tokens", type=count, metavar="N", help=f"in each sample; {_default('teach.tokens')}")
+    add("--samples", type=count, metavar="N", help=f"to evaluate; {_default('teach.samples')}")
+    add("--judge", help=f"the model for perplexity, or `none`; {_default('evaluation.judge')}")
+    add("--seed", type=seed)
+    add("--configfile", type=Path, metavar="FILE", help="any other settings, as in config.yaml")
+    add("--work", type=Path, metavar="FOLDER", help="for checkpoints; default: FOLDER.work")
+    _reading(parser)
+
+
 def _export(parser: ArgumentParser) -> None:
     _index(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT")
@@ -187,8 +206,9 @@ def parse(words: list[str]) -> Namespace:
         ("fit", _fit, "make an index of a corpus; run it again to resume"),
         ("score", _score, "each text's typicality, fluency, likeness, reward and BLEU"),
         ("select", _select, "the rows of a pool that are most like the corpus"),
-        ("explain", _explain, "each token's score, and the corpus sentence behind it"),
+        ("explain", _explain, "find the words that are badly formed, or unlike the corpus"),
         ("evaluate", _evaluate, "compare generators' samples with real text"),
+        ("teach", _teach, "tune a language model to write like the corpus; run it again to resume"),
         ("generate", _generate, "write sentences with a policy that the workflow trained"),
         ("export", _export, "write a copy of an index that is fit to share"),
         ("info", _info, "check an index, and say what it holds"),

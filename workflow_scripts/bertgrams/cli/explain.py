@@ -1,13 +1,14 @@
-"""`bertgrams explain`: each token's score and its evidence, in a terminal or a page."""
+"""`bertgrams explain`: what is out of place in a text, in a terminal or a page."""
 
 import json
 import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.console import Console
 from rich.table import Column, Table
@@ -21,74 +22,84 @@ from bertgrams.privacy import new_files_masked, privacy_mask
 from bertgrams.progress import log
 from bertgrams.readers.files import read_records
 from bertgrams.readers.locations import COMPRESSIONS, FORMATS, NOT_READ
-from bertgrams.readers.records import Record
-from bertgrams.scoring.results import TextScore, TokenScore
+from bertgrams.readers.records import Record, line_starts
+from bertgrams.scoring.results import SHADES, TextScore, TokenScore, listed, shade, shown_scores
 from bertgrams.scoring.rows import score_records
-from bertgrams.tables import json_value, printable
+from bertgrams.tables import json_value, printable, shortened
+from bertgrams.text.words import WORD
 
 if TYPE_CHECKING:
     from bertgrams.scoring.explanation import Evidence
+    from bertgrams.scoring.findings import Finding
 
 MAX_CHARACTERS = 200_000
-# A token below each typicality takes that colour: one hue, so that only darkness carries meaning.
-SHADES = {0.01: "#f16913", 0.05: "#fdae6b", 0.15: "#fee6ce"}
 
 
-def shade(token: TokenScore) -> str | None:
-    return next((colour for limit, colour in SHADES.items() if token.typicality < limit), None)
+class Located(NamedTuple):
+    source: str
+    line: int
+    column: int
+    finding: "Finding"
+    anchor: str  # in the page
 
 
-def scores(scored: TextScore | TokenScore) -> dict[str, str]:
-    values = {
-        name: getattr(scored, name) for name in ("typicality", "fluency", "likeness", "reward")
-    }
-    return {name: f"{value:.3f}" for name, value in values.items() if value is not None}
+@dataclass
+class Explained:
+    record: Record
+    result: TextScore
+    evidence: list["Evidence | None"]  # for each token, if tokens are shown
+    findings: list[Located]
+
+    @property
+    def place(self) -> str:
+        record = self.record
+        fields = json.dumps(json_value(record.fields), ensure_ascii=False)
+        shown = f" {fields[:200]}" if record.fields else ""
+        return f"{record.source}:{record.row}{shown}: " if record.source else ""
+
+    def marked(self) -> Iterator[tuple[str, Located | None]]:
+        """The whole text in order: each finding, and with None what lies between them."""
+        done = 0
+        for own in self.findings:
+            yield self.result.text[done : own.finding.start], None
+            yield own.finding.text, own
+            done = own.finding.end
+        yield self.result.text[done:], None
 
 
-def listed(scored: TextScore | TokenScore) -> str:
-    bleu = scored.bleu if isinstance(scored, TextScore) else None
-    values = scores(scored) | ({} if bleu is None else {"BLEU": f"{bleu:.3f}"})
-    return ", ".join(f"{name} {value}" for name, value in values.items())
+def _quoted(use: "Evidence") -> Text:
+    before, word, after = map(printable, use)
+    return Text.assemble(before, (word, "bold underline"), after)
 
 
-def stretches(result: TextScore) -> Iterator[tuple[str, int | None]]:
-    """The whole text in order: each token with its number, and what lies between with None."""
-    done = 0
-    for number, token in enumerate(result.tokens):
-        if token.start > done:
-            yield result.text[done : token.start], None
-        if token.end > done:  # several pieces can share one character
-            yield result.text[max(done, token.start) : token.end], number
-        done = max(done, token.end)
-    yield result.text[done:], None
+def _line(own: Located) -> Text:
+    finding, source = own.finding, f"{printable(own.source)}:" * bool(own.source)
+    line = Text(f"{source}{own.line}:{own.column}: {finding.kind}: ")
+    line.append(f'"{printable(shortened(finding.text, 80))}"', "bold")
+    if finding.suggestion:
+        line.append(f'; did you mean "{printable(finding.suggestion)}"?')
+    else:
+        line.append("; the corpus lacks this word." if finding.new else ".")
+    return (
+        line + Text(" The corpus has: ") + _quoted(finding.evidence) if finding.evidence else line
+    )
 
 
-def _show(
-    console: Console, place: str, result: TextScore, evidence: list["Evidence | None"]
-) -> None:
-    def coloured(text: str, number: int | None) -> Text:
-        colour = None if number is None else shade(result.tokens[number])
+def _show_tokens(console: Console, own: Explained) -> None:
+    def coloured(text: str, token: TokenScore | None) -> Text:
+        colour = token and shade(token)
         return Text(printable(text), f"black on {colour}" if colour else "")
 
-    console.print(Text.assemble(*(coloured(*stretch) for stretch in stretches(result))))
-    console.print(Text(f"{printable(place)}{listed(result)}\n"))
-    numbers = [Column(name, justify="right", no_wrap=True) for name in ("span", *scores(result))]
+    console.print(Text.assemble(*(coloured(*stretch) for stretch in own.result.stretches())))
+    console.print(Text(f"{printable(own.place)}{listed(own.result)}\n"))
+    names = [name for name in shown_scores(own.result) if name != "BLEU"]
+    numbers = [Column(name, justify="right", no_wrap=True) for name in ("span", *names)]
     table = Table(Column("token", no_wrap=True), *numbers, "nearest use in the corpus", box=None)
-    for number, (token, found) in enumerate(zip(result.tokens, evidence, strict=True)):
-        source = Text("(never seen)" if token.unseen else "", "italic")
-        if found:
-            before, word, after = map(printable, found)
-            source = Text.assemble(before, (word, "bold underline"), after)
-        values = f"{token.start}:{token.end}", *scores(token).values()
-        table.add_row(coloured(token.text, number), *values, source)
+    for token, found in zip(own.result.tokens, own.evidence, strict=True):
+        source = _quoted(found) if found else Text("(never seen)" * token.unseen, "italic")
+        values = f"{token.start}:{token.end}", *shown_scores(token).values()
+        table.add_row(coloured(token.text, token), *values, source)
     console.print(table, "")
-
-
-def _place(record: Record) -> str:
-    fields = (
-        f" {json.dumps(json_value(record.fields), ensure_ascii=False)}" if record.fields else ""
-    )
-    return f"{record.source}:{record.row}{fields[:200]}: " if record.source else ""
 
 
 def _names_a_file(text: str) -> bool:
@@ -109,13 +120,10 @@ def _check_page(page: Path, inputs: list[Path], index: Path) -> None:
                 raise BertgramsError(f"--html {page} exists and is not a page; name another file")
 
 
-def main(args: Namespace) -> None:
-    files, records, size = input_files([args.text]) if _names_a_file(args.text) else None, [], 0
-    if args.html:
-        _check_page(args.html, files or [], args.index)
-    for record in (
-        [Record(args.text)] if files is None else read_records(files, settings_of(args).reading)
-    ):
+def _records(args: Namespace, files: list[Path] | None) -> list[Record]:
+    given = Record(args.text, row=1, line_starts=line_starts(args.text))
+    records, size = [], 0
+    for record in [given] if files is None else read_records(files, settings_of(args).reading):
         records += [record] if record.text.strip() else []
         if (size := size + len(record.text)) > MAX_CHARACTERS:
             raise BertgramsError(
@@ -123,23 +131,51 @@ def main(args: Namespace) -> None:
             )
     if not records:
         raise BertgramsError("there is no text to explain")
-    scorer = open_scorer(args)
-    scored = score_records(scorer, records)
-    explained = [(_place(record), result, scorer.evidence(result)) for record, result in scored]
+    return records
+
+
+def _explain(args: Namespace, records: Sequence[Record], tokens: bool) -> Iterator[Explained]:
+    scorer, mentioned = open_scorer(args), set()
+    for n, (record, result) in enumerate(score_records(scorer, records)):
+        findings = []
+        for own in scorer.findings(result, args.alarms):
+            if own.new and not own.suggestion:  # a word that is merely new is reported once
+                if own.text.lower() in mentioned:
+                    continue
+                mentioned.add(own.text.lower())
+            findings.append(
+                Located(record.source, *record.place(own.start), own, f"{n}-{own.start}")
+            )
+        yield Explained(record, result, scorer.evidence(result) if tokens else [], findings)
+
+
+def main(args: Namespace) -> None:
+    files = input_files([args.text]) if _names_a_file(args.text) else None
     if args.html:
-        helpers = {"shade": shade, "stretches": stretches, "shades": SHADES}
-        helpers |= {"scores": scores, "listed": listed}
+        _check_page(args.html, files or [], args.index)
+    records, tokens = _records(args, files), bool(args.tokens or args.html or files is None)
+    explained = list(_explain(args, records, tokens))
+    findings = sorted(
+        (f for own in explained for f in own.findings), key=lambda own: -own.finding.severity
+    )
+    words = sum(len(WORD.findall(record.text)) for record in records)
+    if args.html:
+        values = {
+            "explained": explained,
+            "findings": findings,
+            "words": words,
+            "alarms": args.alarms,
+        }
+        helpers = {"shade": shade, "shades": SHADES, "scores": shown_scores, "listed": listed}
         # The page quotes both the text and the corpus.
         with new_files_masked(privacy_mask([args.index / MANIFEST, *(files or [])])):
-            write_page(
-                args.html, Path(__file__).with_suffix(".html"), explained=explained, **helpers
-            )
-        log.info(
-            "wrote %s%s",
-            args.html,
-            ", which quotes the corpus" * ("examples" in scorer.index.parts),
-        )
-        return
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
-    for place, result, evidence in explained:
-        _show(console, place, result, evidence)
+            write_page(args.html, Path(__file__).with_suffix(".html"), **values, **helpers)
+        quotes = any(any(own.evidence) for own in explained)
+        log.info("wrote %s%s", args.html, ", which quotes the corpus" * quotes)
+    else:
+        console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
+        for own in explained if tokens else []:
+            _show_tokens(console, own)
+        for found in findings:
+            console.print(_line(found), soft_wrap=True)
+    log.info("%s finding(s) in %s words.", f"{len(findings):,}", f"{words:,}")

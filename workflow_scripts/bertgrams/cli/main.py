@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
         if words[:1] == ["run"]:  # every other argument is Snakemake's, `--help` included
-            import_module("bertgrams.cli.run").main(words[1:])
+            return import_module("bertgrams.cli.run").main(words[1:])
         args = parse(words)
         import_module("bertgrams.progress").show_log()
         import_module(f"bertgrams.cli.{args.command}").main(args)

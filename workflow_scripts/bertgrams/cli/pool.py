@@ -1,13 +1,15 @@
 """`bertgrams score -o` and `bertgrams select`: the pool's rules, run in a working folder."""
 
 import os
+import shutil
 from argparse import Namespace
 
 from bertgrams.cli import working
 from bertgrams.cli.options import reading_options
 from bertgrams.index.folder import MANIFEST, index_files, read_manifest
-from bertgrams.selection.output import check_output, read_rows, write_rows
+from bertgrams.selection.output import check_output
 from bertgrams.settings import load_settings, without_none
+from bertgrams.storage import atomic
 
 
 def run_pool(args: Namespace, **pool: str | None) -> None:
@@ -29,9 +31,13 @@ def run_pool(args: Namespace, **pool: str | None) -> None:
     with working.working_folder(args, [*files, args.index / MANIFEST]) as work:
         lasting = {"pool": {"files": working.lasting_files(args.files, work, "pool")}}
         settings = load_settings(settings.model_dump(), lasting)
-        working.run_rules(args, work, settings, f"{target}/forecast.txt", f"{target}.parquet")
-        write_rows(read_rows(work / f"{target}.parquet"), args.output)
+        made = target + args.output.suffix.lower()
+        working.run_rules(args, work, settings, f"{target}/forecast.txt", made)
+        with atomic(args.output) as partial:
+            shutil.copyfile(work / made, partial)
     if args.command == "select":
-        print((work / target / "summary.txt").read_text("utf-8"), end="")
+        print(
+            (work / target / f"summary{args.output.suffix.lower()}.txt").read_text("utf-8"), end=""
+        )
     if not args.work:
         working.clean(work)

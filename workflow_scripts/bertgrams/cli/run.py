@@ -1,12 +1,24 @@
 """`bertgrams run`: Snakemake, on the installed workflow, in the current folder."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
-from bertgrams.workflow.launch import snakemake_arguments
+from bertgrams.workflow.launch import follow, snakemake_arguments
+
+# Options that ask for Snakemake's own output.
+_DETAIL = re.compile(r"-[a-zA-Z]*[nph][a-zA-Z]*$|--(dry-?run|printshellcmds|verbose|debug|help)")
 
 
-def main(arguments: Sequence[str]) -> NoReturn:
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *snakemake_arguments(arguments)])
+def main(arguments: Sequence[str]) -> int:
+    if any(map(_DETAIL.match, arguments)):
+        os.execv(
+            sys.executable, [sys.executable, "-m", "snakemake", *snakemake_arguments(arguments)]
+        )
+    report = follow(arguments)
+    if report.failed:
+        print("The logs are in results/logs and .snakemake/log.", file=sys.stderr)
+    elif not report.stages:  # there was nothing to do, or a question was asked
+        print(*report.held, sep="\n", file=sys.stderr)
+    return int(report.failed)

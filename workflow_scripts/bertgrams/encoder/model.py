@@ -12,7 +12,7 @@ from bertgrams.encoder.int8 import SAMPLE_SENTENCES
 from bertgrams.encoder.packed_bert import PackedBert, is_supported
 from bertgrams.encoder.spec import EncoderSpec, resolve_layer
 from bertgrams.errors import BertgramsError
-from bertgrams.hardware import choose_device, choose_dtype, one_thread_if_forked
+from bertgrams.hardware import choose_device, choose_dtype, one_thread_if_forked, varied_attention
 from bertgrams.hub import model_folder
 from bertgrams.private_torch import has_integer_products
 from bertgrams.storage import read_json
@@ -99,7 +99,8 @@ class Encoder:
             framed, inner = self._frame(
                 Ragged(pieces.ids[tokens], windows.lengths[by_length[rows]])
             )
-            states = self.model(framed, torch.from_numpy(inner).to(self.device))
+            with varied_attention(self.device):
+                states = self.model(framed, torch.from_numpy(inner).to(self.device))
             vectors.index_copy_(0, torch.from_numpy(tokens).to(self.device), states)
         if not vectors.sum(dtype=torch.float32).isfinite():
             raise BertgramsError(f"the encoder '{self.spec.name}' gave NaN or infinite vectors")

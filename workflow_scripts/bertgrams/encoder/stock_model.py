@@ -7,23 +7,21 @@ import torch
 import xxhash
 from torch import Tensor
 from transformers import AutoModel
-from transformers.utils import logging
 
 from bertgrams.encoder.packed_bert import weights_sample
+from bertgrams.hub import load_whole
 from bertgrams.text.ragged import Ragged
 
 
 class StockModel:
     def __init__(self, folder: Path, depth: int, device: torch.device, dtype: torch.dtype) -> None:
-        logging.disable_progress_bar()
-        self.model = AutoModel.from_pretrained(
-            folder, dtype=dtype, use_safetensors=True, trust_remote_code=False
-        ).to(device)
+        self.model = load_whole(AutoModel, folder, dtype=dtype).to(device)
         self.weights_hash = xxhash.xxh3_64()
         for name, weight in self.model.named_parameters():
             if "pooler" not in name:  # unused, and random when the checkpoint has none
                 self.weights_hash.update(weights_sample(weight))
         self.depth, self.device = depth, device
+        self.words = self.model.get_input_embeddings().weight.detach()
         self.width = self.model.config.hidden_size
         # Some families keep their first two positions for padding.
         self.max_tokens = getattr(self.model.config, "max_position_embeddings", 512) - 2

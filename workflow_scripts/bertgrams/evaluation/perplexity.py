@@ -7,11 +7,10 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
-from transformers.utils import logging
 
 from bertgrams.errors import BertgramsError
-from bertgrams.hardware import FrozenLinear, choose_device, choose_dtype
-from bertgrams.hub import load_tokenizer, model_folder
+from bertgrams.hardware import FrozenLinear, choose_device, choose_dtype, varied_attention
+from bertgrams.hub import load_tokenizer, load_whole, model_folder
 from bertgrams.progress import Progress
 from bertgrams.text.ragged import Ragged, budgeted
 
@@ -37,20 +36,14 @@ class Judge:
     def __init__(
         self, name: str, revision: str | None = None, device: str = "auto", precision: str = "auto"
     ) -> None:
-        logging.disable_progress_bar()
         folder, self.device = model_folder(name, revision), choose_device(device)
         self.dtype = choose_dtype(self.device, precision)
         self.tokenizer = load_tokenizer(folder)
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if getattr(config, "activation_function", None) == "gelu_new":
             config.activation_function = "gelu_pytorch_tanh"  # the same formula, in one kernel
-        model = AutoModelForCausalLM.from_pretrained(
-            folder,
-            config=config,
-            dtype=torch.float32,
-            use_safetensors=True,
-            trust_remote_code=False,
-        ).to(self.device)
+        model = load_whole(AutoModelForCausalLM, folder, config=config, dtype=torch.float32)
+        model.to(self.device)
         self.context = min(getattr(config, "max_position_embeddings", 1024), 1024)
         self.start = self.tokenizer.bos_token_id
         self.start = self.tokenizer.eos_token_id if self.start is None else self.start
@@ -86,7 +79,8 @@ class Judge:
             for array in (batch.padded(inputs), batch.padded(inputs >= 0), batch.ids)
         )
         # Padding comes after the text, where a causal model cannot see it.
-        output = self.body(ids.long(), attention_mask=torch.ones_like(ids), use_cache=False)
+        with varied_attention(self.device):
+            output = self.body(ids.long(), attention_mask=torch.ones_like(ids), use_cache=False)
         states = output.last_hidden_state[real].to(self.dtype)
         total = torch.stack([block(states).float().logsumexp(1) for block in self.head]).logsumexp(
             0

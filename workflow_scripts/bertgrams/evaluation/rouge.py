@@ -1,11 +1,12 @@
 """ROUGE-1, -2 and -L, by `rouge-score`, against given references or against a corpus."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 from rouge_score.rouge_scorer import RougeScorer
 from sklearn.feature_extraction.text import TfidfVectorizer
+
+from bertgrams.text.words import PLAIN_WORD
 
 KINDS = ("rouge1", "rouge2", "rougeL")
 CANDIDATES = 5
@@ -17,7 +18,7 @@ class Words:
 
     @staticmethod
     def tokenize(text: str) -> list[str]:
-        return re.findall(r"\w+", text.lower())
+        return PLAIN_WORD.findall(text.lower())
 
 
 def rouge(texts: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
@@ -33,7 +34,11 @@ class NearestSentences:
     def __init__(self, corpus: Sequence[str]) -> None:
         self.corpus = corpus
         self.vectoriser = TfidfVectorizer(
-            token_pattern=r"\w+", ngram_range=(1, 2), use_idf=False, dtype=np.float32
+            tokenizer=Words.tokenize,
+            token_pattern=None,
+            ngram_range=(1, 2),
+            use_idf=False,
+            dtype=np.float32,
         )
         self.vectors = self.vectoriser.fit_transform(corpus).T.tocsr()
 

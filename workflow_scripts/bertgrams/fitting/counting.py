@@ -1,6 +1,5 @@
 """Counting a corpus's n-grams in flat memory: a table for each block, merged on disk."""
 
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bertgrams.index.bleu import ORDER, BleuTable
-from bertgrams.storage import StreamedArray, write_arrays
+from bertgrams.storage import StreamedArray, scratch_folder, write_arrays
 from bertgrams.text.ragged import Ragged, run_starts
 
 TOKENS_PER_BLOCK = 1_000_000
@@ -78,8 +77,7 @@ def _column(path: Path, name: str) -> StreamedArray:
 
 def count_ngrams(corpus: Iterable[Ragged], path: Path) -> None:
     """Write the arrays of the `BleuTable` of all these sentences."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".ngrams-") as scratch:
+    with scratch_folder(path) as scratch:
 
         def file(*names: object) -> Path:
             return Path(scratch, ".".join(map(str, names)))

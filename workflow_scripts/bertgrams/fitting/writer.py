@@ -5,11 +5,10 @@ from pathlib import Path
 
 import torch
 from transformers import AutoModelForCausalLM
-from transformers.utils import logging
 
 from bertgrams.errors import BertgramsError
 from bertgrams.hardware import draw
-from bertgrams.hub import load_tokenizer
+from bertgrams.hub import load_tokenizer, load_whole
 from bertgrams.progress import Progress
 
 # Left to itself the model writes only news. Each of these sets it off in another kind of text.
@@ -48,9 +47,7 @@ ROWS_PER_DRAW = 8  # so that their probabilities stay in the processor's cache
 @torch.no_grad()
 def write_background(folder: Path, samples: int) -> list[str]:
     """So many continuations of each cue, without the cue. Seeded, and always on the CPU in fp32."""
-    logging.disable_progress_bar()
-    options = {"trust_remote_code": False, "use_safetensors": True, "dtype": torch.float32}
-    model = AutoModelForCausalLM.from_pretrained(folder, **options)
+    model = load_whole(AutoModelForCausalLM, folder, dtype=torch.float32)
     tokenizer = load_tokenizer(folder, padding_side="left")
     if not tokenizer.eos_token:
         raise BertgramsError(f"background.writer: {folder} has no token that ends a text")

@@ -11,7 +11,7 @@ from bertgrams.policy.decoding import sample
 from bertgrams.policy.files import save_policy
 from bertgrams.policy.gru import Choices, Policy
 from bertgrams.policy.likelihood import corpus_batch
-from bertgrams.policy.prices import Prices
+from bertgrams.policy.prices import PolicyPrices
 from bertgrams.policy.rewards import Rewards
 from bertgrams.policy.training import Training
 from bertgrams.progress import Progress
@@ -30,7 +30,7 @@ def reinforce_step(
     rewards: Rewards,
     anchor: Policy | None = None,
     corpus: Ragged | None = None,
-    prices: Prices | None = None,
+    prices: PolicyPrices | None = None,
 ) -> dict[str, float]:
     policy, weights, batch = training.policy, rewards.recipe, rewards.recipe.batch
     samples = sample(policy, batch, training.rng())
@@ -76,7 +76,7 @@ def reinforce(
         training.keep_weights("average")
     rate, prices = recipe.price_rate, None
     if corpus and rate:
-        prices = Prices(training.policy, corpus, rate, training.extras)
+        prices = PolicyPrices(training.policy, corpus, rate, training.extras)
     progress = Progress("steps", steps, training.step)
     while training.step < steps:
         started = time.perf_counter()

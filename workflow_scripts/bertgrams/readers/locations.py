@@ -106,6 +106,19 @@ def is_downloaded(location: str) -> bool:
     return is_austen(location) or location.startswith(_HUB)
 
 
+def _matches(pattern: Path) -> list[Path]:
+    """As in a folder, a wildcard does not lead into an index or a folder of results."""
+    fixed = next(own for own in (pattern, *pattern.parents) if not glob.has_magic(str(own)))
+    found = map(Path, sorted(glob.glob(str(pattern), recursive=True)))
+    return [
+        path
+        for path in found
+        if not any(
+            (own / LOCK_FILE).exists() for own in (path, *path.parents) if fixed in own.parents
+        )
+    ]
+
+
 def _expand(location: str) -> list[Path]:
     if is_austen(location):
         from bertgrams.readers.austen import austen_files
@@ -114,7 +127,7 @@ def _expand(location: str) -> list[Path]:
     if location.startswith(_HUB):
         return _hub_files(location)
     path = Path(location).expanduser()
-    matches = [path] if path.exists() else map(Path, sorted(glob.glob(str(path), recursive=True)))
+    matches = [path] if path.exists() else _matches(path)
     files = [file for m in matches for file in (_folder_files(m) if m.is_dir() else [m])]
     if path.is_dir() and not files:
         raise BertgramsError(f"{location}: the folder holds no {', '.join(FORMATS)} file")

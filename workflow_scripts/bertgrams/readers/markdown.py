@@ -9,7 +9,7 @@ import numpy as np
 from pyromark import Options, events_with_range
 
 from bertgrams.progress import say_once
-from bertgrams.readers.records import Record
+from bertgrams.readers.records import Record, line_starts
 from bertgrams.text.normalise import Normalised
 
 if TYPE_CHECKING:
@@ -84,4 +84,7 @@ def markdown_records(path: Path, lines: Iterator[str], reading: "Reading") -> It
         prose, given = _with_origins(data, first, block), data[first : last if last >= 0 else None]
         prose.replace(_ADDRESS, "")
         if prose.text.strip():
-            yield Record(prose.text, str(path), str(path), row, marked_up=(given.decode(), prose))
+            text, name = given.decode(), str(path)
+            yield Record(
+                prose.text, name, name, row, marked_up=(text, prose), line_starts=line_starts(text)
+            )

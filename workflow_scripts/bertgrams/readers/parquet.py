@@ -15,7 +15,24 @@ from bertgrams.readers.records import Record, choose_columns
 if TYPE_CHECKING:
     from bertgrams.settings import Reading
 
-ROWS_PER_BATCH = 4096
+ROWS_PER_BATCH, BYTES_PER_BATCH = 4096, 4_000_000
+
+
+def open_parquet(path: Path, **options: Any) -> pq.ParquetFile:
+    """For streaming. Spark's timestamps would overflow as nanoseconds, outside 1677 to 2262."""
+    return pq.ParquetFile(
+        path, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us", **options
+    )
+
+
+def parquet_batches(
+    file: pq.ParquetFile, most: int, columns: list[str] | None = None
+) -> Iterator[pa.RecordBatch]:
+    """Of at most so many rows, and fewer where rows are large."""
+    for number in range(file.num_row_groups):
+        group = file.metadata.row_group(number)
+        size = min(most, 1 + BYTES_PER_BATCH * group.num_rows // (group.total_byte_size + 1))
+        yield from file.iter_batches(size, [number], columns, use_threads=False)
 
 
 def parquet_rows(path: Path, columns: list[str]) -> Iterator[dict[str, Any]]:
@@ -23,23 +40,21 @@ def parquet_rows(path: Path, columns: list[str]) -> Iterator[dict[str, Any]]:
     remaining = expansion_limit(path.stat().st_size)
     # Read as dictionaries, so that one huge repeated value is measured before it is multiplied.
     flat = [field.name for field in pq.read_schema(path) if not pa.types.is_nested(field.type)]
-    file = pq.ParquetFile(path, read_dictionary=flat, buffer_size=1 << 20, pre_buffer=False)
+    file = open_parquet(path, read_dictionary=flat)
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     if sum(group.total_byte_size for group in groups) > remaining:
         raise too_compressed(path)
-    for group in range(file.num_row_groups):
-        for batch in file.iter_batches(ROWS_PER_BATCH, [group], columns):
-            values = [_plain_values(column) for column in batch.columns]
-            for cells in zip(*values, strict=True):
-                if isinstance(cells[0], str) and (remaining := remaining - len(cells[0])) < 0:
-                    raise too_compressed(path)
-                yield dict(zip(batch.schema.names, cells, strict=True))
+    for batch in parquet_batches(file, ROWS_PER_BATCH, columns):
+        for cells in zip(*map(plain_values, batch.columns), strict=True):
+            if isinstance(cells[0], str) and (remaining := remaining - len(cells[0])) < 0:
+                raise too_compressed(path)
+            yield dict(zip(batch.schema.names, cells, strict=True))
 
 
-def _plain_values(column: pa.Array) -> list[Any]:
+def plain_values(column: pa.Array) -> list[Any]:
     if not pa.types.is_dictionary(column.type):
         try:
-            return column.to_pylist()
+            return column.to_pylist(maps_as_pydicts="lossy")
         except OverflowError:  # a date beyond Python's
             return column.cast(pa.string()).to_pylist()
     used = column.indices.dictionary_encode()

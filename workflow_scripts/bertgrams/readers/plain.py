@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bertgrams.progress import say_once
-from bertgrams.readers.records import Record
+from bertgrams.readers.records import Record, line_starts
 from bertgrams.text.layout import find_layout, paragraphs
 
 if TYPE_CHECKING:
@@ -25,5 +25,6 @@ def plain_records(path: Path, lines: Iterator[str], reading: "Reading") -> Itera
         if layout == "lines" or block.strip():
             # Joined now, while the whole file shows its layout: one paragraph alone may not.
             text = re.sub("[\r\n]", " ", block.rstrip("\n"))
-            yield Record(text, name, name, row, blank_line=block.isspace())
+            starts = () if layout == "lines" else line_starts(block)
+            yield Record(text, name, name, row, blank_line=block.isspace(), line_starts=starts)
         row += block.count("\n")

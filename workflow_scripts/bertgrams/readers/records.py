@@ -1,6 +1,7 @@
 """What every reader yields, and which of a table's columns holds the text."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
@@ -31,11 +32,21 @@ class Record(NamedTuple):
     column: str | None = None  # the one of those that is the text and nothing more
     marked_up: tuple[str, Normalised] | None = None  # its lines, and where `text` is in them
     blank_line: bool = False  # of a plain text file, where it may be only spacing
+    line_starts: Sequence[int] = ()  # where the text as given goes on to another line of the file
+
+    def place(self, offset: int) -> tuple[int, int]:
+        """A character's line and column, from 1. In a table, its row and its place in the text."""
+        later = bisect_right(self.line_starts, offset)
+        return self.row + later, offset + 1 - (self.line_starts[later - 1] if later else 0)
 
     @property
     def fields(self) -> dict[str, Any]:
         """Its other columns."""
         return {name: value for name, value in self.cells.items() if name != self.column}
+
+
+def line_starts(text: str) -> list[int]:
+    return [found.end() for found in re.finditer("\n", text)]
 
 
 class Columns(NamedTuple):

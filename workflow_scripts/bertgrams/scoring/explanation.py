@@ -15,6 +15,15 @@ class Evidence(NamedTuple):
     after: str
 
 
+def cut_around(text: str, start: int, end: int) -> Evidence:
+    before, after = text[:start], text[end:]
+    return Evidence(
+        before if len(before) <= CONTEXT else f"…{before[-CONTEXT:].split(' ', 1)[-1]}",
+        text[start:end],
+        after if len(after) <= CONTEXT else f"{after[:CONTEXT].rsplit(' ', 1)[0]}…",
+    )
+
+
 def find_evidence(
     index: Index, tokenizer: PieceTokenizer, bertgrams: Sequence[int]
 ) -> list[Evidence | None]:
@@ -28,10 +37,5 @@ def find_evidence(
         rows, sentences, encodings, examples["position"], strict=True
     ):
         start, end = (max(0, n - len(tokenizer.lead)) for n in encoding.offsets[at])
-        before, after = text[:start], text[end:]
-        found[row] = Evidence(
-            before if len(before) <= CONTEXT else f"…{before[-CONTEXT:].split(' ', 1)[-1]}",
-            text[start:end],
-            after if len(after) <= CONTEXT else f"{after[:CONTEXT].rsplit(' ', 1)[0]}…",
-        )
+        found[row] = cut_around(text, start, end)
     return [found.get(row) for row in bertgrams]

@@ -11,9 +11,10 @@ from bertgrams.errors import BertgramsError
 from bertgrams.hardware import available_device
 from bertgrams.hub import describe_model, model_folder
 from bertgrams.index.folder import read_manifest
-from bertgrams.scoring.guarded import guarded_reward
+from bertgrams.scoring.guarded import Guarded
 from bertgrams.scoring.scorer import Scorer
 from bertgrams.text.batches import checked_texts, text_batches
+from bertgrams.text.chat import answer_start
 
 KINDS = ("guarded", "typicality", "fluency", "likeness", "reward", "bleu")
 _LACKING = {"likeness": "it comes from format 1; fit it again", "bleu": "it was exported"}
@@ -37,7 +38,7 @@ class _Desk:
         rows = []
         for batch in text_batches(texts):
             measured = self.scorer.measure(batch)
-            guarded = guarded_reward(batch, measured, self.scorer.measurer.fluency.median_length)
+            guarded = Guarded.of(self.scorer.measurer, batch, measured).texts
             columns = self.scorer.summarise(measured) | {"guarded": guarded}
             rows += [
                 {kind: float(own[n]) for kind, own in columns.items()} for n in range(len(batch))
@@ -79,6 +80,7 @@ class Reward:
     kind: str = "guarded"
     device: str = "auto"
     encoder: str | None = None  # where the index's encoder is now, if it has moved
+    answer_only: bool = True  # leave out a model's reasoning, in `<think>` tags
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -96,7 +98,8 @@ class Reward:
 
     def all_kinds(self, texts: str | Iterable[str]) -> list[dict[str, float]]:
         desk = _DESKS.setdefault(self._key, _Desk(*self._key[:3]))
-        return desk.score(list(checked_texts(texts)))
+        given = checked_texts(texts)
+        return desk.score([t[answer_start(t) :] if self.answer_only else t for t in given])
 
     def __call__(self, texts: str | Iterable[str]) -> list[float]:
         return [row[self.kind] for row in self.all_kinds(texts)]

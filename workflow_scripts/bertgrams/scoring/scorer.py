@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from bertgrams.hardware import available_device
 from bertgrams.hub import describe_model
 from bertgrams.index.parts import Index
 from bertgrams.scoring.explanation import Evidence, find_evidence
+from bertgrams.scoring.findings import Finder, Finding
 from bertgrams.scoring.measuring import Measurer
 from bertgrams.scoring.results import Measured, TextScore, TokenMeasures, TokenScore
 from bertgrams.text.batches import text_batches, tokenise
@@ -113,6 +115,15 @@ class Scorer:
         return find_evidence(
             self.index, self.tokenizer, [token.bertgram for token in result.tokens]
         )
+
+    def findings(self, result: TextScore, alarms: float = 1.0) -> list[Finding]:
+        """The words and phrases that look out of place, in the order of the text. Sound text gets
+        about `alarms` of them in 100 words, so raise that to find more."""
+        return self._finder.find(result, alarms)
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self)
 
     def measure(self, texts: Sequence[str]) -> Measured:
         rules = self.index.manifest["normalisation"]

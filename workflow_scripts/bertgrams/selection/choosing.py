@@ -1,7 +1,6 @@
 """Ranking the candidates on disk, so that memory stays flat, and saying what was chosen."""
 
 import sqlite3
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -11,11 +10,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bertgrams.selection.columns import with_columns
 from bertgrams.selection.excerpts import MAX_SENTENCES
-from bertgrams.selection.output import write_rows
+from bertgrams.selection.output import Part, write_rows
 from bertgrams.selection.shards import Shards
-from bertgrams.storage import read_json
+from bertgrams.storage import read_json, scratch_folder
 from bertgrams.tables import printable, shortened
 
 EXAMPLES = 3
@@ -63,16 +61,14 @@ class Selection:
         return "\n".join(lines)
 
 
-def _chosen(database: sqlite3.Connection, shards: Shards, wanted: int) -> Iterator[pa.Table]:
+def _chosen(database: sqlite3.Connection, shards: Shards, wanted: int) -> Iterator[Part]:
     query = f"SELECT {', '.join(_CHOSEN.names)} FROM ranked WHERE shard = ? AND rank <= ?"
     for shard in range(len(shards)):
         found = database.execute(f"{query} ORDER BY place", [shard, wanted]).fetchall()
         scores = pa.table(
             [*map(list, zip(*found, strict=True))] or [[]] * len(_CHOSEN), schema=_CHOSEN
         )
-        origins = shards.texts(shard, "source", "row").take(scores["place"])
-        rows = with_columns(shards.rows(shard).take(scores["place"]), scores.drop_columns("place"))
-        yield with_columns(rows, origins)
+        yield Part.of(shards, shard, scores.drop_columns("place"), scores["place"].to_pylist())
 
 
 def _examples(database: sqlite3.Connection, shards: Shards, first: int, last: int) -> list:
@@ -89,7 +85,7 @@ def choose(
     """Write the best rows, in the pool's order. Of equal texts the first is taken."""
     counts, encoded = sum((Counter(read_json(path)) for path in tallies), Counter()), 0
     with (
-        tempfile.TemporaryDirectory(dir=shards.folder.parent, prefix=".ranking-") as folder,
+        scratch_folder(shards.folder) as folder,
         closing(sqlite3.connect(Path(folder, "ranks"))) as database,
     ):
         database.executescript(_SCHEMA)

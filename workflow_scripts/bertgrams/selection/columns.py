@@ -15,7 +15,11 @@ _UNFIT = pa.ArrowException, OverflowError, UnicodeError
 
 
 def _as_text(name: str, values: Iterable[Any]) -> pa.Array:
-    say_once(("as text", name), "the column %r has values of several types; kept as text", name)
+    say_once(
+        ("as text", name),
+        "no one type suits all of the column %r; Parquet and CSV get it as text",
+        name,
+    )
     texts = (
         own if isinstance(own, str | None) else json.dumps(json_value(own), ensure_ascii=False)
         for own in values
@@ -29,13 +33,19 @@ def _is_storable(kind: pa.DataType) -> bool:
     return all(_is_storable(kind.field(n).type) for n in range(kind.num_fields))
 
 
+def _truths(value: Any) -> int:
+    if isinstance(value, list | dict):
+        return sum(map(_truths, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, bool)
+
+
 def _array(name: str, values: list[Any]) -> pa.Array:
     try:
         array = pa.array(values)
     except _UNFIT:
         return _as_text(name, values)
-    # Arrow would take `true` among decimals for 1.0.
-    lossy = pa.types.is_floating(array.type) and any(isinstance(own, bool) for own in values)
+    # Arrow takes `true` among decimals for 1.0.
+    lossy = "double" in str(array.type) and _truths(values) != _truths(array.to_pylist())
     return array if _is_storable(array.type) and not lossy else _as_text(name, values)
 
 
@@ -79,6 +89,22 @@ def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
         return _widened(own, field.type)
 
     return pa.table([*map(column, schema)], schema=schema)
+
+
+def with_wide_categories(table: pa.Table) -> pa.Table:
+    """Each file's categories may fit in a byte where those of several files do not."""
+    for n, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type):
+            wide = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            table = table.set_column(n, field.with_type(wide), table[n].cast(wide))
+    return table
+
+
+def taken(table: pa.Table, places: list[int]) -> pa.Table:
+    try:
+        return table.take(pa.array(places, pa.int64()))
+    except pa.ArrowNotImplementedError:  # as for views of strings
+        return pa.concat_tables([table[:0], *(table[n : n + 1] for n in places)])
 
 
 def with_columns(table: pa.Table, added: pa.Table) -> pa.Table:

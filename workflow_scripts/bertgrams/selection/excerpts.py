@@ -1,71 +1,61 @@
-"""What `select` reads of each row: a bounded sample of its sentences, and their hashed words."""
+"""What `select` reads of each row: a bounded sample of its sentences."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
+from bertgrams.selection.words import UNSPACED, WORD, hashed_words
 from bertgrams.text.ngrams import repeated
 from bertgrams.text.ragged import Ragged
 from bertgrams.text.sentences import split_sentences
 
 MAX_SENTENCES, MAX_CHARACTERS = 12, 600  # of a row, and of each of those sentences
 MIN_WORDS = 4
-MAX_REPEATED = 0.3  # of a row's runs of three words
+MAX_REPEATED = 0.3  # of a row's runs of three words, or of its sentences
 FOLDS = 3  # a row is judged by models that were taught on the other folds' rows
 CORRELATION = 0.5  # between what two sentences of one row say about it
-_BYTES = np.arange(256)
-_IN_WORD = np.array([chr(byte).isalnum() or byte > 127 for byte in _BYTES])
-_FIRST_OF_IDEOGRAPH = (_BYTES >= 0xE3) | (_BYTES == 0xE0)  # and of Thai and Indic letters
-_RANDOM = np.random.default_rng(0).integers(2**31, size=16 * 256, dtype=np.uint32)
+MAX_COMPRESSION = 8  # prose shrinks to about a third
 
 
-def hashed_words(sentences: Sequence[str]) -> tuple[Ragged, np.ndarray]:
-    """A 31-bit number for each word and mark, and [N] which are words. It works on all the bytes
-    at once. In scripts without spaces, each character is a word."""
-    data = np.frombuffer("".join(f"{text}\n" for text in sentences).encode(), np.uint8)
-    inside = _IN_WORD[data]
-    starts = np.flatnonzero(~(inside & np.roll(inside, 1)) | _FIRST_OF_IDEOGRAPH[data])
-    place = Ragged(data, np.diff(starts, append=len(data))).position
-    hashes = np.bitwise_xor.reduceat(_RANDOM[(place & 15) << 8 | data], starts)
-    first = data[starts]
-    solid = first > ord(" ")
-    lengths = np.diff(np.cumsum(solid)[first == ord("\n")], prepend=0)
-    return Ragged(hashes[solid].astype(np.int64), lengths), _IN_WORD[first[solid]]
+class Excerpt(NamedTuple):
+    sentences: list[str]
+    shortened: bool = False  # some of the row was left out
+    looping: bool = False  # the whole row repeats itself, which its sample may not show
+
+    @classmethod
+    def of(cls, text: str, language: str, rules: int) -> "Excerpt":
+        whole = [sentence.text for sentence in split_sentences(text, language, rules)]
+        if len(whole) <= MAX_SENTENCES and len(text) <= MAX_CHARACTERS:
+            return cls(whole)
+        count, data = min(len(whole), MAX_SENTENCES), " ".join(whole).encode()
+        own = [
+            whole[(2 * n + 1) * len(whole) // (2 * count)][:MAX_CHARACTERS] for n in range(count)
+        ]
+        again = sum(map(len, set(whole))) < (1 - MAX_REPEATED) * sum(map(len, whole))
+        return cls(
+            own, own != whole, again or len(data) > MAX_COMPRESSION * len(zlib.compress(data, 1))
+        )
 
 
 @dataclass
 class Excerpts:
-    sentences: list[str]
-    rows: Ragged  # its ids are places in `sentences`
+    each: Sequence[Excerpt]
     keys: np.ndarray  # [R] hashes of the rows' texts
-    shortened: np.ndarray  # [R] whether some of the row was left out
 
-    @classmethod
-    def of(cls, texts: Sequence[str], keys: np.ndarray, language: str, rules: int) -> "Excerpts":
-        kept, shortened = [], np.zeros(len(texts), bool)
-        for n, text in enumerate(texts):
-            own = [sentence.text for sentence in split_sentences(text, language, rules)]
-            if len(own) > MAX_SENTENCES or len(text) > MAX_CHARACTERS:
-                count = min(len(own), MAX_SENTENCES)
-                places = ((2 * np.arange(count) + 1) * len(own)) // (2 * count)
-                whole, own = own, [own[place][:MAX_CHARACTERS] for place in places]
-                shortened[n] = own != whole
-            kept.append(own)
-        sizes = np.fromiter(map(len, kept), np.int64, len(kept))
-        return cls(list(chain.from_iterable(kept)), Ragged.groups(sizes), keys, shortened)
+    def __post_init__(self) -> None:
+        self.sentences = [sentence for own in self.each for sentence in own.sentences]
+        # Its ids are places in `sentences`.
+        self.rows = Ragged.groups(np.array([len(own.sentences) for own in self.each], np.int64))
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, rows: np.ndarray) -> "Excerpts":
-        own = self.rows[rows]
-        sentences = [self.sentences[n] for n in own.ids.tolist()]
-        return Excerpts(
-            sentences, Ragged.groups(own.lengths), self.keys[rows], self.shortened[rows]
-        )
+        return Excerpts([self.each[n] for n in rows.tolist()], self.keys[rows])
 
     @cached_property
     def _hashed(self) -> tuple[Ragged, np.ndarray]:
@@ -87,11 +77,17 @@ class Excerpts:
 
     def eligible(self) -> np.ndarray:
         """[R] neither very short nor repetitive."""
-        words, real = self._hashed
-        counts = self.rows.sums(words.sums(real)).astype(np.int64)
-        by_row = Ragged(words.ids[real], counts)
-        repeats = by_row.sums(repeated(by_row, 3))
-        return (counts >= MIN_WORDS) & (repeats <= MAX_REPEATED * (counts - 2))
+        words, kinds = self._hashed
+        counts = self.rows.sums(words.sums(kinds >= WORD)).astype(np.int64)
+        by_row, unspaced = (
+            Ragged(words.ids[kinds >= WORD], counts),
+            kinds[kinds >= WORD] == UNSPACED,
+        )
+        again = repeated(by_row, 3)
+        if unspaced.any():  # where three characters are hardly a word
+            again = np.where(unspaced, repeated(by_row, 8), again)
+        sound = (counts >= MIN_WORDS) & (by_row.sums(again) <= MAX_REPEATED * (counts - 2))
+        return sound & ~np.array([own.looping for own in self.each], bool)
 
     def combined(self, values: np.ndarray) -> np.ndarray:
         """[R] from the sentences' evidence, which adds up as far as it is independent."""

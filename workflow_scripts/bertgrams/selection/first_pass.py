@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from bertgrams.selection.excerpts import FOLDS, Excerpts, hashed_words
+from bertgrams.selection.excerpts import FOLDS, Excerpts
+from bertgrams.selection.words import hashed_words
 from bertgrams.storage import Arrays
 from bertgrams.text.ragged import Ragged
 

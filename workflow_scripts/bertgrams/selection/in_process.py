@@ -47,12 +47,14 @@ def select(
         new_files_masked(privacy_mask(files)),
         tempfile.TemporaryDirectory(dir=path.parent, prefix=".bertgrams-") as folder,
     ):
-        model, plan, candidates, tally = (
-            Path(folder, name) for name in ("model", "plan", "candidates", "tally")
-        )
+        model, plan = Path(folder, "selector"), Path(folder, "plan")
         shards = split_pool(files, chosen, Path(folder, "shards"))
         log.info("%s", plan_selection(index, shards, chosen.pool.top, model, plan))
-        planned = read_json(plan)
-        selector = Selector.load(index, model)
-        sift(selector, planned["threshold"], shards, range(len(shards)), candidates, tally)
-        return choose(shards, [candidates], [tally], planned["wanted"], path)
+        planned, selector = read_json(plan), Selector.load(index, model)
+        candidates, tallies = (
+            [Path(folder, f"{n}.{kind}") for n in range(len(shards))]
+            for kind in ("parquet", "json")
+        )
+        for n in range(len(shards)):
+            sift(selector, planned["threshold"], shards, [n], candidates[n], tallies[n])
+        return choose(shards, candidates, tallies, planned["wanted"], path)

@@ -6,18 +6,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from tqdm import tqdm
 
 from bertgrams.errors import BertgramsError
 from bertgrams.scoring.scorer import Scorer
-from bertgrams.selection.excerpts import FOLDS, MIN_WORDS
+from bertgrams.selection.excerpts import (
+    FOLDS,
+    MAX_CHARACTERS,
+    MAX_SENTENCES,
+    MIN_WORDS,
+    Excerpt,
+    Excerpts,
+)
 from bertgrams.selection.selector import Selector, excerpts_of
 from bertgrams.selection.shards import Shards
 from bertgrams.storage import write_json
 
-SAMPLE_ROWS, SAMPLE_CHARACTERS = 50_000, 30_000_000
+SAMPLE_ROWS, SAMPLE_CHARACTERS = 50_000, 10_000_000
 MEASURED_ROWS, MEASURED_WORDS = 2000, 80_000  # of the sample, which get the full score
 FEWEST_ROWS = 20
 FEWEST_WANTED = 100  # of the sample's rows; fewer would not show where the cut lies
@@ -29,22 +34,22 @@ def wanted_rows(top: str, rows: int) -> int:
     return max(1, round(float(top[:-1]) * rows / 100)) if top.endswith("%") else int(top)
 
 
-def draw_sample(shards: Shards) -> tuple[pa.Table, float]:
+def draw_sample(scorer: Scorer, shards: Shards) -> tuple[Excerpts, float]:
     """Distinct rows in a random order, and the share of the pool's distinct rows that they are."""
-    share = min(
-        1, SAMPLE_ROWS / shards.total("rows"), SAMPLE_CHARACTERS / (shards.total("characters") + 1)
-    )
+    rows = shards.total("rows")
+    characters = min(shards.total("characters"), rows * MAX_SENTENCES * MAX_CHARACTERS // 2) + 1
+    share = min(1, SAMPLE_ROWS / rows, SAMPLE_CHARACTERS / characters)
     while True:
-        found: dict[int, str] = {}
+        found: dict[int, Excerpt] = {}
         for shard in range(len(shards)):
             texts = shards.texts(shard, "key", "text")
-            own = texts.filter(pc.field("key") <= int(share * (2**63 - 1024)))
-            found.update(zip(*(column.to_pylist() for column in own.columns), strict=True))
-        size = max(len(found) / SAMPLE_ROWS, sum(map(len, found.values())) / SAMPLE_CHARACTERS)
-        if share == 1 or size > 1 / 4:  # else most rows are duplicates
-            keys = sorted(found)
-            return pa.table({"key": keys, "text": [found[key] for key in keys]}), share
-        share = min(1, 4 * share)
+            keys, places = np.unique(texts["key"].to_numpy(), return_index=True)
+            own = excerpts_of(scorer, texts.take(places[keys <= int(share * (2**63 - 1024))]))
+            found.update(zip(own.keys.tolist(), own.each, strict=True))
+        size = sum(len(sentence) for own in found.values() for sentence in own.sentences)
+        if share == 1 or max(len(found) / SAMPLE_ROWS, size / SAMPLE_CHARACTERS) > 1 / 4:
+            return Excerpts([found[key] for key in sorted(found)], np.array(sorted(found))), share
+        share = min(1, 4 * share)  # most rows are duplicates
 
 
 def measured_ranks(rows: int, wanted: int, budget: int) -> tuple[np.ndarray, np.ndarray]:
@@ -66,8 +71,7 @@ def rows_to_pass(ranks: np.ndarray, weights: np.ndarray, scores: np.ndarray, wan
 
 def plan_selection(scorer: Scorer, shards: Shards, top: str, model: Path, plan: Path) -> str:
     """Write the selector, and the first pass's `threshold`. Returns a forecast."""
-    texts, share = draw_sample(shards)
-    sample = excerpts_of(scorer, texts)
+    sample, share = draw_sample(scorer, shards)
     sample = sample[np.flatnonzero(sample.eligible())]
     if len(sample) < FEWEST_ROWS or len(np.unique(sample.folds)) < FOLDS - 1:
         raise BertgramsError(

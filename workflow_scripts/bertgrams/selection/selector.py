@@ -12,7 +12,7 @@ from bertgrams.index.matching import Matches, match, pooled
 from bertgrams.progress import Progress
 from bertgrams.scoring.measuring import Measurer
 from bertgrams.scoring.scorer import Scorer
-from bertgrams.selection.excerpts import Excerpts
+from bertgrams.selection.excerpts import Excerpt, Excerpts
 from bertgrams.selection.first_pass import learn_words, word_scores
 from bertgrams.selection.meaning import learn_meaning, meaning_scores
 from bertgrams.storage import Arrays, map_arrays, write_arrays
@@ -28,7 +28,9 @@ _LIKENESS = "likeness."  # before the names of its arrays
 
 def excerpts_of(scorer: Scorer, texts: pa.Table) -> Excerpts:
     rules, keys = scorer.index.manifest["normalisation"], texts["key"].to_numpy()
-    return Excerpts.of(texts["text"].to_pylist(), keys, scorer.language, rules)
+    return Excerpts(
+        [Excerpt.of(own, scorer.language, rules) for own in texts["text"].to_pylist()], keys
+    )
 
 
 def _matched(scorer: Scorer, rows: Excerpts) -> Iterator[tuple[Excerpts, Ragged, Matches]]:
@@ -77,7 +79,9 @@ class Selector:
         signals = word_scores(self.arrays, rows), meaning, -pieces.means(tokens.unlikeness)
         scores = self.measurer.of_texts(tokens, pieces, rows.rows)
         form = self.measurer.fluency.of_sentences(pieces.means(tokens.surprise), pieces.lengths)
-        scores["form"] = rows.rows.sums(form * pieces.lengths) / rows.rows.sums(pieces.lengths)
+        scores["form"] = rows.rows.sums(form * pieces.lengths) / rows.rows.sums(
+            pieces.lengths
+        ).clip(1)
         return np.stack(signals, axis=1), scores
 
     def first_pass(self, rows: Excerpts) -> np.ndarray:

@@ -1,10 +1,11 @@
 """A pool on disk, read once and cut into shards, so that each job reads only its own."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,9 +16,14 @@ import xxhash
 from bertgrams.errors import BertgramsError
 from bertgrams.progress import Progress
 from bertgrams.readers.files import read_records, stated_format
-from bertgrams.readers.parquet import parquet_records, readable_parquet
+from bertgrams.readers.parquet import (
+    open_parquet,
+    parquet_batches,
+    parquet_records,
+    readable_parquet,
+)
 from bertgrams.readers.records import Record
-from bertgrams.selection.columns import common_schema, conformed, table_of
+from bertgrams.selection.columns import common_schema, conformed, table_of, with_wide_categories
 from bertgrams.storage import atomic, read_json, write_json
 from bertgrams.text.sentences import MAX_TEXT_CHARACTERS, without_surrogates
 
@@ -28,8 +34,9 @@ ROWS_PER_BATCH = 512
 CHARACTERS_PER_TOKEN = 4
 MAX_SHARD_ROWS, MAX_SHARD_BYTES = 200_000, 200_000_000
 # `key` is a hash of the text: it finds duplicates, and a range of it is a random sample.
+# `json` is the row as it came, which a table's one type for each column cannot always keep.
 TEXTS = pa.schema(
-    {"text": pa.string(), "key": pa.int64(), "source": pa.string(), "row": pa.int64()}
+    {"text": "string", "key": "int64", "source": "string", "row": "int64", "json": "string"}
 )
 
 
@@ -46,15 +53,11 @@ def _batches(path: Path, reading: "Reading") -> Iterator[tuple[list[Record], pa.
     """Rows, with their columns as given. Parquet's never become Python's values."""
     if stated_format(path, reading) == "parquet":
         records = parquet_records(path, reading, fields=False)
+        first = list(islice(records, 1))  # their reader refuses a file that expands too far
+        records = chain(first, records)
         with readable_parquet(path):
-            file = pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
-            batches = file.iter_batches(ROWS_PER_BATCH, use_threads=False)
-            # The records come first, since their reader refuses a file that expands too far.
-            while batch := list(islice(records, ROWS_PER_BATCH)):
-                parts = [next(batches)]
-                while sum(map(len, parts)) < len(batch):
-                    parts.append(next(batches))
-                yield batch, pa.Table.from_batches(parts)
+            for rows in parquet_batches(open_parquet(path), ROWS_PER_BATCH):
+                yield list(islice(records, len(rows))), pa.Table.from_batches([rows])
         return
     batch, size = [], 0
     for record in read_records([path], reading):
@@ -66,14 +69,14 @@ def _batches(path: Path, reading: "Reading") -> Iterator[tuple[list[Record], pa.
         yield batch, table_of([*map(_cells, batch)])
 
 
-def _texts(records: list[Record], source: str) -> pa.Table:
+def _texts(records: list[Record], source: str, is_json: bool) -> pa.Table:
     for record in (own for own in records if len(own.text) > MAX_TEXT_CHARACTERS):
         raise BertgramsError(f"{source}: row {record.row} is over 10,000,000 characters, the limit")
     texts = [without_surrogates(record.text) for record in records]
     keys = [xxhash.xxh3_64_intdigest(text.strip().encode()) >> 1 for text in texts]
-    return pa.table(
-        [texts, keys, [source] * len(texts), [own.row for own in records]], schema=TEXTS
-    )
+    given = [json.dumps(_cells(record)) if is_json else None for record in records]
+    columns = [texts, keys, [source] * len(texts), [record.row for record in records], given]
+    return pa.table(columns, schema=TEXTS)
 
 
 @dataclass
@@ -114,7 +117,10 @@ def _groups(
         whole = Path(os.path.abspath(path))
         source = without_surrogates(str(whole.relative_to(root) if root in whole.parents else path))
         for records, rows in _batches(path, settings.reading):
-            group.append((_texts(records, source), rows))
+            rows = with_wide_categories(rows) if len(files) > 1 else rows
+            group.append(
+                (_texts(records, source, stated_format(path, settings.reading) == "jsonl"), rows)
+            )
             added = len(rows), sum(len(record.text) for record in records), rows.nbytes
             sizes = [size + more for size, more in zip(sizes, added, strict=True)]
             progress.advance(len(rows))

@@ -35,7 +35,7 @@ def sift(
             rows = excerpts_of(selector.scorer, texts.take(places))
             passing = rows.eligible()
             counts["flawed"] += int(np.sum(~passing))
-            counts["shortened"] += int(rows.shortened.sum())
+            counts["shortened"] += sum(own.shortened for own in rows.each)
             if threshold is not None:
                 passing &= selector.first_pass(rows) > threshold
             progress.advance(int(np.sum(~passing)))

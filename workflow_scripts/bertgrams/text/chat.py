@@ -2,6 +2,7 @@
 
 from typing import Any
 
+THOUGHT, END_OF_THOUGHT = "<think>", "</think>"
 _ASSISTANT = {"assistant", "gpt", "chatgpt", "model", "bot", "chatbot", "ai"}
 
 
@@ -25,3 +26,11 @@ def assistant_text(messages: list[dict[str, Any]]) -> str:
         for turn in messages
         if str(turn.get("role") or turn.get("from") or "assistant").casefold() in _ASSISTANT
     )
+
+
+def answer_start(text: str) -> int:
+    """Where a model's answer begins, after any reasoning. Reasoning that never ends has none."""
+    start = text.rfind(END_OF_THOUGHT) + len(END_OF_THOUGHT) if END_OF_THOUGHT in text else 0
+    if text[start:].lstrip().startswith(THOUGHT):
+        return len(text)
+    return len(text) - len(text[start:].lstrip()) if start else 0

@@ -5,15 +5,16 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from bertgrams.settings import Settings
 from bertgrams.shipped import workflow_root
 from bertgrams.storage import write_json
+from bertgrams.workflow.report import Report
 
 SETTINGS_FILE = "settings.json"
-_JOB_LINE = re.compile(r"\[[\w.-]+\] ")
+_ON_A_CLUSTER = re.compile(r"--(profile|executor)\b")
 _SETS_CORES = re.compile(r"-[jc](\d*|all)$|--(jobs|cores|profile|executor)\b")
 _SHIPPED = re.compile(r"(--[\w-]+=)?((?:presets|profiles)/[\w.-]+/?)")
 
@@ -31,16 +32,24 @@ def snakemake_arguments(given: Sequence[str]) -> list[str]:
     return [f"--snakefile={workflow_root() / 'Snakefile'}", *cores, *map(_located, given)]
 
 
-def _relay(lines: Iterable[str], everything: bool) -> list[str]:
-    """Show the jobs' lines. Returns Snakemake's own, unless a job has given its own error."""
-    held, explained = [], False
-    for line in lines:
-        if everything or _JOB_LINE.match(line):
-            print(line, end="", file=sys.stderr, flush=True)
-            explained = explained or "] error: " in line
-        else:
-            held.append(line)
-    return [] if explained else held
+def follow(arguments: Sequence[str]) -> Report:
+    """Run Snakemake, showing a line for each stage. It and its jobs end when this process does."""
+    child = [sys.executable, "-m", "bertgrams.workflow.child", str(os.getpid())]
+    words, report = [*child, *snakemake_arguments(arguments)], Report()
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, errors="replace") as run:
+        assert run.stderr
+        try:
+            for line in run.stderr:
+                report.add(line)
+        except KeyboardInterrupt:  # what they now print, tracebacks included, is not passed on
+            elsewhere = any(map(_ON_A_CLUSTER.match, arguments))
+            run.send_signal(signal.SIGINT if elsewhere else signal.SIGKILL)  # one cancels its jobs
+            run.communicate()
+            raise
+        finally:
+            report.clear_status()
+    report.end(run.returncode)
+    return report
 
 
 def build(
@@ -51,23 +60,10 @@ def build(
     profile: str | None = None,
 ) -> bool:
     """Make the targets in `folder`, and say whether that worked. Paths in `settings` must be
-    absolute. Snakemake and its jobs end when this process does."""
+    absolute."""
     folder = folder.absolute()
     write_json(folder / SETTINGS_FILE, settings.model_dump())
     options = [f"--directory={folder}", f"--configfile={folder / SETTINGS_FILE}"]
     options += [f"--jobs={jobs}"] if jobs else []
-    options += [f"--profile={profile}"] if profile else ["--quiet", "rules", "progress", "host"]
-    child = [sys.executable, "-m", "bertgrams.workflow.child", str(os.getpid())]
-    words = [*child, *snakemake_arguments([*targets, *options])]
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, errors="replace") as run:
-        assert run.stderr
-        try:
-            # A cluster's jobs cannot write to this terminal, so there Snakemake reports on them.
-            held = _relay(run.stderr, everything=bool(profile))
-        except KeyboardInterrupt:  # what they now print, tracebacks included, is not passed on
-            run.send_signal(signal.SIGINT if profile else signal.SIGKILL)  # one cancels its jobs
-            run.communicate()
-            raise
-    if run.returncode:
-        sys.stderr.writelines(held)
-    return run.returncode == 0
+    options += [f"--profile={profile}"] if profile else []
+    return not follow([*targets, *options]).failed
