@@ -95,6 +95,7 @@ teach:  # for `bertgrams teach`; see docs/teaching.md
   learning_rate: 0.00005  # for a model of about 100 million weights; lower it for a larger one
   kl_weight: 0.1  # to the model that RL starts from
   price_rate: 0.1  # how fast an overused n-gram's price rises; 0 is off
+  temperature: 1.0  # of sampling, in training and in the saved model; lower trades variety for quality
   samples: 200  # to evaluate, before and after
 
 evaluation:

@@ -15,6 +15,14 @@ from bertgrams.text.ragged import Ragged
 REPEATS = 3
 
 
+def paragraphs(sentences: list[str]) -> list[str]:
+    """Of eight sentences. Some run on into the next, which gives a usual mix of lengths."""
+    joined = [
+        text.rstrip(".") + "," if n % 4 in (1, 2) else text for n, text in enumerate(sentences)
+    ]
+    return [" ".join(joined[n : n + 8]) for n in range(0, len(joined), 8)]
+
+
 @dataclass
 class Bench:
     scorer: Scorer
@@ -22,10 +30,11 @@ class Bench:
     corpus: Ragged  # the training split's size and kind
     unseen: Any  # an iterator of sentences; each is handed out once
     judge: str
+    earlier: Path | None  # a checkout
     rows: list[dict] = field(default_factory=list)
 
     def index(self, size: str) -> Path:
-        return self.folder / size / "results/index"
+        return self.folder / size / "index"
 
     def fresh(self, count: int) -> list[str]:
         texts = list(islice(self.unseen, count))

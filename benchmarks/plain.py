@@ -1,6 +1,8 @@
 """The peers that have no package: each job as a plain fp32 loop over stock parts."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +32,46 @@ class StockEncoder:
         framed = [[self.tokenizer.cls_token_id, *s, self.tokenizer.sep_token_id] for s in sentences]
         inputs = self.tokenizer.pad({"input_ids": framed}, return_tensors="pt")
         return self.model(**inputs.to(self.model.device)).last_hidden_state[:, 1:].cpu()
+
+
+class _States(torch.nn.Module):
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        return self.model(ids, attention_mask=mask).last_hidden_state
+
+
+def onnx_encoders(stock: StockEncoder, folder: Path) -> dict[str, Callable]:
+    """The same layers as exported and quantised by ONNX Runtime's own tools, padded by length."""
+    import onnxruntime
+    from onnxruntime.quantization import quantize_dynamic
+
+    paths = {name: str(folder / f"{name}.onnx") for name in ("fp32", "int8")}
+    example = stock.tokenizer(["One.", "And two more."], padding=True, return_tensors="pt")
+    inputs, axes = ["ids", "mask"], {0: "texts", 1: "tokens"}
+    named = {"input_names": inputs, "dynamic_axes": dict.fromkeys(inputs, axes), "dynamo": False}
+    model = _States(stock.model.cpu()).eval()
+    torch.onnx.export(model, (example.input_ids, example.attention_mask), paths["fp32"], **named)
+    quantize_dynamic(paths["fp32"], paths["int8"], ["MatMul"], per_channel=True, reduce_range=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # others take turns
+
+    def embed(session: onnxruntime.InferenceSession, texts: list[str]) -> list[torch.Tensor]:
+        rows, found = sorted(stock.tokenizer(texts).input_ids, key=len), []
+        for start in range(0, len(rows), BATCH // 2):
+            batch = stock.tokenizer.pad(
+                {"input_ids": rows[start : start + BATCH // 2]}, return_tensors="np"
+            )
+            found += session.run(None, {"ids": batch.input_ids, "mask": batch.attention_mask})
+        return [*map(torch.from_numpy, found)]
+
+    return {
+        name: partial(embed, onnxruntime.InferenceSession(path, options))
+        for name, path in paths.items()
+    }
 
 
 class StockJudge:

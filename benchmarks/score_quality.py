@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 from corruptions import aucs, corrupted
-from exploits import exploit_table
 from fits import run_workflow
 
 from bertgrams import Scorer
@@ -136,9 +135,6 @@ def main() -> None:
 
     rows = [{"score": name} | trial(score) for name, score in scores(scorer, results).items()]
     write_csv(args.folder / "auc.csv", rows)
-    write_csv(
-        args.folder / "exploits.csv", exploit_table(results / "index", scorer.index.real[:200])
-    )
     write_csv(args.folder / "uniformity.csv", uniformity(scorer, test))
     rows = []
     for k in [*args.ks, usual]:  # the usual index is the one that stays

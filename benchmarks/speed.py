@@ -5,30 +5,27 @@ Fits FOLDER/large and, on a tenth as many sentences, FOLDER/small. With local mo
 """
 
 import argparse
-import json
-import random
 import shutil
 import time
 from pathlib import Path
 
+import pandas as pd
 import speed_of_interfaces as interfaces
 import speed_of_stages as stages
-import yaml
+import speed_of_versions as versions
 from bench import Bench
-from fits import run_workflow
 
 from bertgrams import Scorer
-from bertgrams.readers.files import read_records
-from bertgrams.readers.locations import corpus_files
-from bertgrams.settings import Settings, load_settings
-from bertgrams.shipped import read_preset
+from bertgrams.settings import load_settings
+from bertgrams.storage import write_json
 from bertgrams.tables import write_csv
-from bertgrams.text.sentences import split_sentences
 
-TIMED_SENTENCES, REFERENCE_SENTENCES = 20_000, 100_000
+TIMED_SENTENCES, REFERENCE_SENTENCES = 30_000, 100_000
 ROWS = [
+    versions.earlier,
     stages.whole_fit,
     stages.scoring,
+    stages.onnx_runtime,
     stages.encoder,
     stages.bert_score,
     stages.clustering,
@@ -41,63 +38,50 @@ ROWS = [
 ]
 
 
-def texts_of(settings: Settings) -> list[str]:
-    return [record.text for record in read_records(corpus_files(settings.corpus), settings.reading)]
-
-
-def fit(settings: Settings, folder: Path, in_process: bool) -> None:
+def fit(
+    corpus: pd.DataFrame, folder: Path, args: argparse.Namespace, checkout: Path | None = None
+) -> None:
     """Fit from nothing, and keep the seconds that it took."""
-    shutil.rmtree(folder / "results", ignore_errors=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    started = time.perf_counter()
-    if in_process:
-        rest = settings.model_dump(exclude={"encoder", "held_out"})
-        model = {"encoder": settings.encoder.name, "layer": settings.encoder.layer}
-        Scorer.fit(texts_of(settings), **model, **rest).save(folder / "results/index")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    if args.in_process:
+        started = time.perf_counter()
+        writer = {"writer": None}
+        Scorer.fit(list(corpus.text), encoder=args.encoder, background=writer).save(
+            folder / "index"
+        )
+        write_json(folder / "cost.json", {"seconds": time.perf_counter() - started})
     else:
-        run_workflow(folder, settings)
-    (folder / "seconds.json").write_text(json.dumps(time.perf_counter() - started))
-
-
-def sentences_like_the_index(settings: Settings, scorer: Scorer) -> list[str]:
-    texts, window = texts_of(settings), settings.sample
-    random.Random(0).shuffle(texts)
-    found: dict[str, None] = {}
-    while texts and len(found) < TIMED_SENTENCES + REFERENCE_SENTENCES:
-        batch = [sentence.text for text in texts[-1000:] for sentence in split_sentences(text)]
-        del texts[-1000:]
-        for text, length in zip(batch, scorer.tokenizer.encode(batch).lengths, strict=True):
-            if window.min_pieces <= length <= (window.max_pieces or length):
-                found[text] = None
-    return list(found)
+        corpus.to_parquet(folder / "corpus.parquet", index=False)
+        options = ["--encoder", args.encoder] if args.encoder else []
+        versions.fit_command(folder / "corpus.parquet", folder, options, checkout)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--sentences", type=int, default=500_000)
-    parser.add_argument("--configfile", type=Path, help="the default is presets/fit.yaml")
-    parser.add_argument("--in-process", action="store_true", help="fit with `Scorer.fit`")
-    names = [row.__name__ for row in ROWS]
-    parser.add_argument("--only", nargs="+", choices=names, help="on an earlier run's indexes")
+    add = parser.add_argument
+    add("corpus", type=Path, help="a Parquet file with a sentence in each row's `text`")
+    add("folder", type=Path)
+    add("--sentences", type=int, default=50_000)
+    add("--encoder")
+    add("--judge", default=load_settings().evaluation.judge)
+    add("--earlier", type=Path, help="a checkout of another version, to time beside this one")
+    add("--in-process", action="store_true", help="fit with `Scorer.fit`, and no background")
+    add(
+        "--only", nargs="+", choices=[row.__name__ for row in ROWS], help="on an earlier run's fits"
+    )
     args = parser.parse_args()
-    chosen = yaml.safe_load(args.configfile.read_bytes()) if args.configfile else read_preset("fit")
-    chosen["corpus"] = str(args.corpus.absolute())
-    small, large = (
-        load_settings(chosen, {"sample": {"max_sentences": size}})
-        for size in (args.sentences // 10, args.sentences)
-    )
-    if not args.only:
-        fit(large, args.folder / "large", args.in_process)
-        fit(small, args.folder / "small", args.in_process)
+    rows = pd.read_parquet(args.corpus).sample(frac=1, random_state=0)
+    unseen, rest = list(rows.text[:TIMED_SENTENCES]), rows[TIMED_SENTENCES:]
+    if not args.only:  # the small fit comes first, and fills the cache of backgrounds
+        fit(rest[: args.sentences // 10].sort_index(), args.folder / "small", args)
+        fit(large := rest[: args.sentences].sort_index(), args.folder / "large", args)
+        if args.earlier:
+            fit(large, args.folder / "earlier", args, args.earlier)
 
-    scorer = Scorer.load(args.folder / "large/results/index")
-    texts = sentences_like_the_index(large, scorer)
-    corpus = scorer.tokenizer.encode(texts[TIMED_SENTENCES:])
-    bench = Bench(
-        scorer, args.folder, corpus, iter(texts[:TIMED_SENTENCES]), large.evaluation.judge
-    )
+    scorer = Scorer.load(args.folder / "large/index")
+    corpus = scorer.tokenizer.encode(list(rest.text[:REFERENCE_SENTENCES]))
+    bench = Bench(scorer, args.folder, corpus, iter(unseen), args.judge, args.earlier)
     for row in ROWS:
         if not args.only or row.__name__ in args.only:
             row(bench)

@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from bench import Bench
+from datatrove.data import Document
 from fits import run_workflow
 
 from bertgrams.adapters import TRLReward
+from bertgrams.adapters.datatrove import BertgramsFilter
 from bertgrams.adapters.verl import compute_score
 from bertgrams.index.parts import Index
 from bertgrams.settings import load_settings
@@ -26,6 +28,7 @@ def texts(bench: Bench) -> None:
     )
     bench.record("score one warm sentence alone", ours, "the encoder's pass", alone)
     reward, index = TRLReward(bench.index("large")), str(bench.index("large"))
+    sieve = BertgramsFilter(index)
     with ThreadPoolExecutor(16) as pool:
         ways = {
             "in paragraphs of 8": lambda batch: scorer.score(
@@ -33,6 +36,8 @@ def texts(bench: Bench) -> None:
             ),
             "in one document": lambda batch: scorer.score(" ".join(batch)),
             "through TRL": lambda batch: reward(completions=batch),
+            "with its findings": lambda batch: [*map(scorer.findings, scorer.score(batch))],
+            "through datatrove": lambda batch: sieve.filter_batch([Document(t, "") for t in batch]),
             "through verl, from 16 threads": lambda batch: list(
                 pool.map(partial(compute_score, None, index=index), batch)
             ),
@@ -53,14 +58,16 @@ def commands(bench: Bench) -> None:
         "`--help`": ["--help"],
         "`explain`, one sentence": ["explain", index, *bench.fresh(1)],
         "`score`, 600 sentences": ["score", index, samples],
+        "`explain`, 600 sentences": ["explain", index, samples],
+        "`score -o`, 600 sentences": ["score", index, samples, "-o", bench.folder / "out.parquet"],
+        "`select`, 600 sentences": ["select", index, samples, "-o", bench.folder / "out.parquet"],
         "`evaluate`, 600 sentences": ["evaluate", index, samples, "--judge", bench.judge],
     }.items():
         words = [sys.executable, "-m", "bertgrams", *arguments]
         bench.record(
             name, bench.seconds(partial(subprocess.run, words, check=True, capture_output=True))
         )
-    if (bench.folder / "large/.snakemake").exists():
-        settings = load_settings(read_json(bench.folder / "large" / SETTINGS_FILE))
-        idle = partial(run_workflow, bench.folder / "large", settings)
+    if (work := bench.folder / "large/index.work").exists():
+        idle = partial(run_workflow, work, load_settings(read_json(work / SETTINGS_FILE)))
         idle()  # whatever a change to the code has outdated is not timed
         bench.record("a workflow with nothing to do", bench.seconds(idle))

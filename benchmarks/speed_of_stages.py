@@ -13,6 +13,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 from threadpoolctl import threadpool_limits
 
 from bertgrams import Scorer
+from bertgrams.encoder.model import Encoder
 from bertgrams.evaluation.perplexity import Judge
 from bertgrams.fitting.clustering import fit_word
 from bertgrams.fitting.shards import MAX_POINTS, read_tokens
@@ -27,6 +28,7 @@ from bertgrams.policy.recurrence import PackedGRU
 from bertgrams.policy.reinforce import reinforce_step
 from bertgrams.policy.rewards import Rewards
 from bertgrams.policy.training import Training
+from bertgrams.private_torch import integer_product
 from bertgrams.settings import load_settings
 from bertgrams.storage import read_json
 
@@ -37,8 +39,8 @@ def _stock(bench: Bench) -> plain.StockEncoder:
 
 
 def whole_fit(bench: Bench) -> None:
-    scorer, whole = bench.scorer, read_json(bench.folder / "large/seconds.json")
-    pieces, tokens = scorer.tokenizer.encode(bench.fresh(4000)), int(scorer.index.counts.sum())
+    scorer, whole = bench.scorer, read_json(bench.folder / "large/cost.json")["seconds"]
+    pieces, tokens = scorer.tokenizer.encode(bench.fresh(1500)), int(scorer.index.counts.sum())
     each = bench.seconds(lambda: scorer.encoder.embed(pieces)) / len(pieces.ids)
     bench.record(f"fit {tokens:,} tokens", whole, "embedding them alone", each * tokens)
 
@@ -50,16 +52,33 @@ def scoring(bench: Bench) -> None:
         384, scorer.score, fp32.score, small.score, _stock(bench)
     )
     bench.record(
-        f"score a sentence, {scorer.encoder.dtype}",
+        f"score a sentence, {scorer.encoder.precision}",
         ours,
         "stock transformers, embedding only",
         stock,
     )
-    if scorer.encoder.dtype != torch.float32:
-        bench.record(
-            "score a sentence, torch.float32", held, "stock transformers, embedding only", stock
-        )
+    if scorer.encoder.precision != "fp32":
+        bench.record("score a sentence, fp32", held, "stock transformers, embedding only", stock)
     bench.record("score a sentence", ours, "the same, against a tenth of the corpus", smaller)
+
+
+def onnx_runtime(bench: Bench) -> None:
+    encoder, sample = bench.scorer.encoder, bench.fresh(16)
+    exact = Encoder(encoder.spec, "cpu", "fp32")
+    peers = plain.onnx_encoders(_stock(bench), bench.folder)
+    ours, *others = bench.per_text(384, bench.scorer.score, *peers.values())
+    pieces = encoder.tokenizer.encode(sample)
+    wanted = exact.embed(pieces)
+
+    def error(found: torch.Tensor) -> float:
+        return float((found.cpu() - wanted).norm() / (wanted - wanted.mean(0)).norm())
+
+    for (name, peer), theirs in zip(peers.items(), others, strict=True):
+        vectors = torch.cat([peer([encoder.tokenizer.lead + text])[0][0, 1:-1] for text in sample])
+        note = f"vectors' error {error(encoder.embed(pieces)):.3f} against {error(vectors):.3f}"
+        bench.record(
+            "score a sentence", ours, f"ONNX Runtime in {name}, embedding only", theirs, note
+        )
 
 
 def bert_score(bench: Bench) -> None:
@@ -78,7 +97,11 @@ def encoder(bench: Bench) -> None:
     width, inner = model.width, config.get("hidden_dim") or config["intermediate_size"]
     x, weight = (torch.randn(n, width, device=model.device).to(model.dtype) for n in (2048, inner))
     layer = FrozenLinear(weight)
-    best = min(bench.seconds(work) for work in [lambda: layer(x), lambda: x @ weight.T] * 20)
+    works = [lambda: layer(x), lambda: x @ weight.T]
+    if model.precision == "int8":
+        product, levels = integer_product(weight.to(torch.int8), torch.ones(inner), 0), x.byte()
+        works = [lambda: product(levels)]
+    best = min(map(bench.seconds, works * 20))
     rate, pieces = 2 * len(x) * weight.numel() / best, model.tokenizer.encode(bench.fresh(1000))
     # Only the products that are done: the last layer stops early for the two special tokens.
     qkv, rest = 6 * width**2, 2 * width**2 + 4 * width * inner
@@ -104,7 +127,9 @@ def clustering(bench: Bench) -> None:
     vectors = bench.scorer.encoder.embed(pieces).half().cpu().numpy()
     words = [vectors[pieces.ids == word] for word in np.flatnonzero(np.bincount(pieces.ids) > k)]
     _time_clustering(bench, words, k)
-    if shards := sorted((bench.folder / "large/results/fit/main/shards").glob("*.parquet")):
+    if shards := sorted(
+        (bench.folder / "large/index.work/results/fit/main/shards").glob("*.parquet")
+    ):
         ids, _, _, vectors = map(np.concatenate, zip(*read_tokens(shards, 0), strict=True))
         frequent = np.flatnonzero(np.bincount(ids) > k)[::2]  # half of one clustering job
         _time_clustering(bench, [vectors[ids == word][:MAX_POINTS] for word in frequent], k)

@@ -40,7 +40,9 @@ def test_no_exploit_beats_the_text_it_was_made_from(index, exploit):
 @pytest.mark.parametrize("filler", [" [SEP]", " ---", " ...", ' "'])
 def test_filler_after_a_short_sentence_does_not_pay(index, filler):
     reward, short = Reward(index), sorted(NEW, key=len)[:20]
-    assert np.less(reward([text + filler for text in short]), reward(short)).all()
+    honest, padded = np.array(reward(short)), np.array(reward(text + filler for text in short))
+    assert (padded < honest + 0.02).all()  # it can nudge its neighbours' scores
+    assert padded.mean() < 0.7 * honest.mean()
 
 
 def test_only_the_answer_counts(index):

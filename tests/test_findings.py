@@ -37,7 +37,7 @@ def test_a_misspelling_is_one_whole_word_with_the_corpuss_nearest(scorer):
 
 
 def test_a_new_name_or_number_is_no_fault_but_a_doubled_word_is(scorer):
-    assert not any(f.new for f in found(scorer, "She followed Quixby to the gate in 1871.", 5))
+    assert not any(f.new for f in found(scorer, "She followed Quixby by the river in 1871.", 5))
     assert any("the the" in f.text for f in found(scorer, "She opened the the door."))
 
 

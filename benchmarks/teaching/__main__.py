@@ -117,7 +117,8 @@ def run(arm: str, seed: int) -> None:
     class Keep(TrainerCallback):
         def on_step_end(self, _: Any, state: Any, control: Any, **named: Any) -> None:
             if state.global_step % args.every == 0 or state.global_step == chosen.steps:
-                keep(student, arm + tag, seed, state.global_step)
+                keep(student, arm + tag, seed, state.global_step, chosen.temperature)
+                student.model.train()
 
     trainer.add_callback(Keep())
     train(trainer)
@@ -127,7 +128,9 @@ for arm in ("classifier", "untaught"):
     keep(untaught, arm, 0)
 for seed in args.seeds:
     for arm in args.arms:
-        if not (folder / "samples" / f"{arm}{tag}.{seed}.{chosen.steps}.1.0.json").exists():
+        if not (
+            folder / "samples" / f"{arm}{tag}.{seed}.{chosen.steps}.{chosen.temperature}.json"
+        ).exists():
             run(arm, seed)
 
 # Real text as long as the samples, from the start of a sentence, with no overlaps.

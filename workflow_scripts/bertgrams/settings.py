@@ -168,6 +168,7 @@ class Teaching(Section):
     learning_rate: Positive
     kl_weight: Weight
     price_rate: Weight
+    temperature: Positive
     samples: Count
 
 

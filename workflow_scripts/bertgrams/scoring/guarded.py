@@ -76,6 +76,7 @@ class Guarded:
     measured: Measured
     tokens: np.ndarray  # [N] each piece's reward; a text's mean is at most 0
     rest: np.ndarray  # [S] at most 0, and owed to no piece: for padding, and for being too short
+    filler: np.ndarray  # [N] marks that follow a mark, which may cost but not dilute
 
     @classmethod
     def of(cls, measurer: Measurer, texts: Sequence[str], measured: Measured) -> "Guarded":
@@ -91,11 +92,12 @@ class Guarded:
         wanted = usual * np.maximum(1, measured.sentences.lengths / 2)
         missing = (1 - samples.sums(words & (rewards > -JUNK)) / wanted).clip(0)
         rest = MISSING * missing * samples.lengths + JUNK * _unscored(texts, measured) / 4
-        return cls(measured, rewards, -rest)
+        return cls(measured, rewards, -rest, ~words & ~np.roll(words, 1) & (samples.position > 0))
 
     @property
     def texts(self) -> np.ndarray:
         """[S] from 0 to 1. Unlike typicality, it is not flat for a model that has all to learn."""
         samples = self.measured.by_text
-        means = (samples.sums(self.tokens) + self.rest) / samples.lengths.clip(1)
+        solid = samples.sums(self.tokens * ~self.filler) / samples.sums(~self.filler).clip(1)
+        means = np.minimum(samples.means(self.tokens), solid) + self.rest / samples.lengths.clip(1)
         return np.exp(np.minimum(means, 0)) * (samples.lengths > 0)

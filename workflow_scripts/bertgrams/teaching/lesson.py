@@ -12,7 +12,7 @@ from bertgrams.scoring.scorer import Scorer
 from bertgrams.settings import Settings
 from bertgrams.storage import read_json, write_json
 from bertgrams.teaching.stages import imitation, reinforcement, train
-from bertgrams.teaching.student import Student
+from bertgrams.teaching.student import Student, plain_sampling
 
 HELD_OUT_SHARE = 0.1  # of the prompts, which are only sampled from
 
@@ -49,9 +49,10 @@ def teach(
     `after`. What an earlier run with the same arguments has left in `work` is not done again."""
     chosen, seed, student = settings.teach, settings.seed, Student.load(model, settings.device)
     prompts, asked = _prompts(student, given, settings)
+    sampling = chosen.tokens, seed, chosen.temperature
     if not (work / "before.json").exists():
         log.info("Sampling the model as it is.")
-        write_json(work / "before.json", student.write(asked, chosen.tokens, seed))
+        write_json(work / "before.json", student.write(asked, *sampling))
     if not given and chosen.imitation_tokens and "passages" in scorer.index.parts:
         if not (work / "imitated").exists():
             log.info("Imitating the corpus.")
@@ -61,9 +62,10 @@ def teach(
     if not (work / "taught").exists():
         log.info("Learning from the reward of each token.")
         train(reinforcement(student, scorer, prompts, chosen, seed, work / "learning"))
+        student.model.generation_config.update(**plain_sampling(chosen.temperature))
         _finish(student, work / "learning", work / "taught")
     del student
-    after = Student.load(work / "taught", settings.device).write(asked, chosen.tokens, seed)
+    after = Student.load(work / "taught", settings.device).write(asked, *sampling)
     shown = [own if isinstance(own, str) else own[0]["content"] for own in asked]
     before = read_json(work / "before.json")
     return {"prompts": shown if given else [""] * len(shown), "before": before, "after": after}

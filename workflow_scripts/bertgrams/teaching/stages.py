@@ -126,6 +126,7 @@ def reinforcement_options(
         per_device_train_batch_size=GROUP * -(-settings.batch // GROUP),
         num_generations=GROUP,
         max_completion_length=settings.tokens,
+        temperature=settings.temperature,
         disable_dropout=True,
         activation_checkpointing=student.model.device.type == "cuda",
     )

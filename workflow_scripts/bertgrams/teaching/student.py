@@ -17,6 +17,12 @@ from bertgrams.text.chat import answer_start
 SAMPLES_PER_BATCH = 100
 
 
+def plain_sampling(temperature: float) -> dict[str, Any]:
+    """As in training, whatever the model's own settings."""
+    unfiltered = {"top_k": 0, "top_p": 1.0, "repetition_penalty": 1.0}
+    return {"do_sample": True, "temperature": temperature} | unfiltered
+
+
 @dataclass
 class Student:
     model: Any
@@ -63,14 +69,8 @@ class Student:
     ) -> list[str]:
         """Plain samples, without their prompts or any reasoning."""
         torch.manual_seed(seed)
-        plain = {"top_k": 0, "top_p": 1.0, "repetition_penalty": 1.0, "temperature": temperature}
-        config = GenerationConfig(
-            do_sample=True,
-            use_cache=True,
-            max_new_tokens=tokens,
-            pad_token_id=self.tokenizer.pad_token_id,
-            **plain,
-        )
+        limits = {"max_new_tokens": tokens, "pad_token_id": self.tokenizer.pad_token_id}
+        config = GenerationConfig(use_cache=True, **limits, **plain_sampling(temperature))
         texts, progress = [], Progress("samples written", len(prompts))
         for start in range(0, len(prompts), SAMPLES_PER_BATCH):
             ids = [*map(self.ids, prompts[start : start + SAMPLES_PER_BATCH])]
