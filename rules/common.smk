@@ -39,7 +39,7 @@ TOKENIZER = "results/models/tokenizer.json"
 ENCODER = "results/models/encoder.json"
 JUDGE = "results/models/judge.json"
 PIN, SHARDS = "results/pool/index.json", "results/pool/shards"
-SHARDS_PER_SIFT = 3  # since most of their rows are not encoded
+SHARDS_PER_SIFT = 2  # since most of their rows are not encoded
 
 # `-j8` on two cores would run eight threads, each waiting for the others at every product.
 if workflow.nodes is None and not IMPORTED:

@@ -1,5 +1,6 @@
 """What every reader yields, and which of a table's columns holds the text."""
 
+import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
@@ -66,7 +67,7 @@ class Columns(NamedTuple):
             raise BertgramsError(
                 f"{path}: {unit} {row}: the text is a {type(text).__name__}, not a string"
             )
-        named = "" if document is None else f"{path.parent}:{document}"
+        named = "" if document is None else f"{os.path.dirname(path)}:{document}"
         return Record(text or "", named, str(path), row, values, None if chat else self.text)
 
 
