@@ -11,6 +11,7 @@ from support import fit, sentences
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from bertgrams import BertgramsError, evaluate
+from bertgrams.evaluation.comparison import _kept
 from bertgrams.evaluation.diversity import distinct_ngrams
 from bertgrams.evaluation.intervals import bootstrap, subsample
 from bertgrams.evaluation.perplexity import Judge
@@ -125,6 +126,11 @@ def test_the_test_between_systems_is_paired_where_it_can_be(scorer):
     assert third["typicality_p"] == pytest.approx(
         stats.ttest_ind(a, b[1:], equal_var=False).pvalue, rel=0.01
     )
+
+
+def test_an_empty_sample_does_not_part_the_pairs_that_a_size_keeps():
+    whole, holed = (_kept("a", texts, 20, 0) for texts in (NEW, ["", *NEW[1:]]))
+    assert len(np.intersect1d(whole, holed)) >= 19
 
 
 def test_rouge_in_other_scripts():

@@ -86,6 +86,11 @@ def test_lines_and_columns_point_into_the_file(cli, index, tmp_path, name, conte
     assert sum('"widnow"; did you mean "window"?' in line for line in lines) == 1
 
 
+def test_markup_inside_a_word_does_not_cut_it(cli, index, tmp_path):
+    (tmp_path / "a.md").write_text("She opened the lan&#116;ern by the ri**ve**r.")
+    assert "lacks" not in cli("explain", index, tmp_path / "a.md", "--alarms", 5)
+
+
 def test_findings_come_worst_first(cli, index, scorer, tmp_path):
     texts = [
         text.replace("the ", "the the ", n % 2).replace("door", "doro")

@@ -139,9 +139,11 @@ def test_a_killed_score_resumes_and_keeps_every_row_column_and_type(scorer, inde
     wait_for(lambda: len([*first.glob("*.parquet")]) == 2)
     os.killpg(run.pid, signal.SIGKILL)
     run.wait()
-    said = command(*words, cwd=tmp_path).stderr
+    done = {path: path.stat().st_mtime_ns for path in first.glob("*.parquet")}
+    said = command(*words, "--work", "out.parquet.work", cwd=tmp_path).stderr
     assert "1,100 rows to score, in 4 job(s)" in said
-    assert 1 <= said.count("is scored") <= 3
+    assert any(path.stat().st_mtime_ns == time for path, time in done.items())
+    command(*words, cwd=tmp_path)  # which has nothing to do but remove its working folder
     found = pq.read_table(tmp_path / "out.parquet")
     assert found.select(pool.column_names).to_pylist() == pool.to_pylist()
     assert found.select(pool.column_names).schema.equals(pool.schema)

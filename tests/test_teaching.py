@@ -21,7 +21,10 @@ from bertgrams import locking
 from bertgrams.adapters import TokenGRPOTrainer
 from bertgrams.encoder.model import Encoder
 from bertgrams.encoder.spec import EncoderSpec
+from bertgrams.readers.prompts import read_prompts
+from bertgrams.scoring.guarded import MISSING
 from bertgrams.scoring.prices import FLOOR, SamplePrices
+from bertgrams.settings import load_settings
 from bertgrams.teaching import credit, stages
 from bertgrams.teaching.credit import advantages, token_rewards, written
 
@@ -49,7 +52,7 @@ def test_each_tokens_place_equals_the_tokenizers_own(tokenizer, text):
 def test_places_under_a_tokenizer_that_adds_its_own_spaces(encoder_folder):
     pieces = AutoTokenizer.from_pretrained(encoder_folder)
     text, spans = written(pieces, pieces("she opened qz").input_ids)
-    assert [text[a:b] for a, b in spans] == ["", "she", " opened", " q", "z", ""]
+    assert [text[a:b] for a, b in spans] == ["", " she", " opened", " q", "z", ""]
 
 
 def test_the_token_at_fault_gets_the_blame(scorer, tokenizer):
@@ -81,6 +84,28 @@ def test_a_lead_is_read_but_earns_nothing(scorer, tokenizer):
     _, whole, _ = rewards_of(scorer, tokenizer, ["She opened the door at dawn."])
     assert guarded == pytest.approx(whole)
     assert len(rewards) == len(tokenizer(" the door at dawn.").input_ids)
+
+
+def test_a_prompt_is_not_priced_and_does_not_excuse_an_early_end(scorer, tokenizer):
+    prices, lead = (
+        SamplePrices(scorer.index, 0.3, {}),
+        "    The old captain opened the red door at dawn",
+    )
+    ending = [written(tokenizer, tokenizer(".").input_ids)]
+    (rewards,), _ = token_rewards(scorer, prices, ending, [lead])
+    assert rewards.sum() == pytest.approx(-MISSING)
+    for _ in range(5):
+        token_rewards(scorer, prices, ending, [lead])
+    assert prices.cost(scorer.tokenizer.encode([lead])).max() == 0
+    assert not advantages([np.full(3, -10.0)] * 4).any()
+
+
+def test_prompts_are_questions_and_not_their_answers(tmp_path):
+    chat = [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": "Because."}]
+    rows = {"prompt": "Why?", "completion": "Because."}, {"messages": chat}, {"prompt": chat[:1]}
+    for row in rows:
+        (tmp_path / "a.jsonl").write_text(json.dumps(row))
+        assert read_prompts([tmp_path / "a.jsonl"], load_settings().reading) == ["Why?"]
 
 
 def test_advantages_by_hand(monkeypatch):
@@ -158,7 +183,8 @@ def test_it_learns_and_a_checkpoint_keeps_the_prices(judge_folder, tokenizer, in
 
 
 @pytest.fixture
-def lesson(index, judge_folder, tmp_path):
+def lesson(index, judge_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     settings = {"teach": {"imitation_tokens": 20_000, "imitation_rate": 0.02, "batch": 8}}
     (tmp_path / "small.yaml").write_text(json.dumps(settings))
     sizes = "--steps", 4, "--tokens", 12, "--samples", 30, "--judge", judge_folder

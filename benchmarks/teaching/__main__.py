@@ -56,7 +56,10 @@ lines = [line for line in args.book.read_text("utf-8").splitlines() if line.stri
 corpus, rest = lines[: 2 * len(lines) // 3], lines[2 * len(lines) // 3 :]
 if not (folder / "index").exists():
     Scorer.fit(corpus).save(folder / "index")
-scorer, untaught = Scorer.load(folder / "index"), Student.load(model_folder(args.model), "cpu")
+scorer, untaught = (
+    Scorer.load(folder / "index"),
+    Student.load(model_folder(args.model, chat=True), "cpu"),
+)
 
 taught_on = others = asked = [untaught.opening] * args.samples
 if args.questions:
@@ -92,14 +95,18 @@ class BySample(TokenGRPOTrainer):
 
 def imitated(seed: int) -> Student:
     if not (saved := folder / f"imitated.{seed}").exists():
-        student = Student.load(model_folder(args.model), "cpu")
+        student = Student.load(model_folder(args.model, chat=True), "cpu")
         train(imitation(student, scorer.index, chosen, seed, folder / f"imitating.{seed}"))
         student.save(saved)
     return Student.load(saved, "cpu")
 
 
 def run(arm: str, seed: int) -> None:
-    student = imitated(seed) if arm in ARMS[:2] else Student.load(model_folder(args.model), "cpu")
+    student = (
+        imitated(seed)
+        if arm in ARMS[:2]
+        else Student.load(model_folder(args.model, chat=True), "cpu")
+    )
     if arm == "imitation":
         for temperature in args.temperatures:
             keep(student, arm, seed, 0, temperature)

@@ -11,7 +11,7 @@ from bertgrams.errors import BertgramsError
 from bertgrams.storage import data_fingerprint
 
 # Never pickled weights or Python files, so that loading a model cannot run its author's code.
-MODEL_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "model*.safetensors"]
+MODEL_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
 
 
 class Unreachable(BertgramsError):
@@ -26,8 +26,9 @@ def _has_tokenizer(folder: Path) -> bool:
     return any(any(folder.glob(name)) for name in ("tokenizer.json", "vocab.*", "*.model"))
 
 
-def model_folder(name: str, revision: str | None = None) -> Path:
-    """The folder that holds the model. The network is used only if the cache lacks it."""
+def model_folder(name: str, revision: str | None = None, chat: bool = False) -> Path:
+    """The folder that holds the model, with its `chat` template if that is wanted.
+    The network is used only if the cache lacks it."""
     folder = Path(name).expanduser()
     if not folder.is_dir():
         from huggingface_hub import snapshot_download  # slow to import
@@ -38,7 +39,7 @@ def model_folder(name: str, revision: str | None = None) -> Path:
                 found = snapshot_download(
                     name,
                     revision=revision,
-                    allow_patterns=MODEL_FILES,
+                    allow_patterns=MODEL_FILES + ["*.jinja"] * chat,
                     ignore_patterns="*/*",
                     local_files_only=offline,
                 )

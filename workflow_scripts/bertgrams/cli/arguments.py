@@ -176,6 +176,7 @@ def _teach(parser: ArgumentParser) -> None:
     add("--model", required=True, metavar="NAME", help="a causal model on the hub, or a folder")
     add("-o", "--output", type=Path, required=True, metavar="FOLDER")
     add("--prompts", metavar="FILE", help="to answer in the corpus's voice; one in each row")
+    add("--real", metavar="FILE", help="real text to compare with; default: the index's own")
     add("--steps", type=count, metavar="N", help=f"of RL; {_default('teach.steps')}")
     add("--tokens", type=count, metavar="N", help=f"in each sample; {_default('teach.tokens')}")
     add("--samples", type=count, metavar="N", help=f"to evaluate; {_default('teach.samples')}")

@@ -24,7 +24,7 @@ from bertgrams.readers.files import read_records
 from bertgrams.readers.locations import COMPRESSIONS, FORMATS, NOT_READ
 from bertgrams.readers.records import Record, line_starts
 from bertgrams.scoring.results import SHADES, TextScore, TokenScore, listed, shade, shown_scores
-from bertgrams.scoring.rows import score_records
+from bertgrams.scoring.rows import as_given, finding_as_given
 from bertgrams.tables import json_value, printable, shortened
 from bertgrams.text.words import WORD
 
@@ -136,9 +136,10 @@ def _records(args: Namespace, files: list[Path] | None) -> list[Record]:
 
 def _explain(args: Namespace, records: Sequence[Record], tokens: bool) -> Iterator[Explained]:
     scorer, mentioned = open_scorer(args), set()
-    for n, (record, result) in enumerate(score_records(scorer, records)):
-        findings = []
-        for own in scorer.findings(result, args.alarms):
+    results = scorer.stream(record.text for record in records)
+    for n, (record, prose) in enumerate(zip(records, results, strict=True)):
+        findings, result = [], as_given(prose, record)
+        for own in (finding_as_given(f, record) for f in scorer.findings(prose, args.alarms)):
             if own.new and not own.suggestion:  # a word that is merely new is reported once
                 if own.text.lower() in mentioned:
                     continue

@@ -35,7 +35,8 @@ def _kept(name: str, texts: list[str], size: int | None, seed: int) -> np.ndarra
         raise BertgramsError(f"every text of {name} is empty")
     if len(places) < (needed := max(FEWEST, size or 0)):
         raise BertgramsError(f"{name} has {len(places)} texts; it needs {needed}")
-    return np.sort(np.random.default_rng(seed).permutation(places)[:size])
+    order = np.random.default_rng(seed).permutation(len(texts))  # the same for sets that pair up
+    return np.sort(order[np.isin(order, places)][:size])
 
 
 def _p_value(first: pd.Series, other: pd.Series, paired: bool) -> float:

@@ -28,6 +28,6 @@ class PolicyPrices:
         """[N] the expected price of each choice. Updates the prices."""
         rows = torch.from_numpy(self._cells(samples)[0]).to(self.policy.device)
         chances = choices.common.exp()  # [N, C + 1]
-        self.prices.note(rows, chances.detach())
+        self.prices.note(rows, chances.detach(), len(rows))
         charged = self.prices.step()
         return (chances * (charged[rows] + charged[-1])).sum(1)

@@ -1,6 +1,7 @@
 """The words and short phrases that an editor should look at, at a set rate of false alarms."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 FORM, VOICE = "badly formed", "unlike the corpus"
 LONGEST_PHRASE = 4
 MAX_ALARMS = 10
+_ONE_BREAK = re.compile(r"[^\S\n]*\n?[^\S\n]*")
 # In untouched novels under one word in 100 is above this, and e times as many a step below.
 THRESHOLD, STEP = -0.2, 0.9
 NEIGHBOUR = 1.5  # a word this far below the threshold joins a finding beside it
@@ -78,6 +80,15 @@ class Finder:
         seen = scorer.index.centroids.sizes > 0
         self.new_words = NewWords(scorer.encoder, self.vocabulary.counts, seen)
 
+    def _was_counted(self, word: _Word) -> bool:
+        """A large index does not keep every sentence, but has counted every run of pieces."""
+        index = self.scorer.index
+        whole = len(self.vocabulary.sentences) >= index.manifest["corpus"]["kept"]["train"]
+        if whole or not index.ngrams or any(token.unseen for token in word.tokens):
+            return False
+        pieces = self.scorer.tokenizer.encode([word.text])
+        return bool(len(pieces.ids) and index.ngrams.counts(pieces)[: len(pieces.ids), -1].all())
+
     def _judge(self, word: _Word) -> None:
         form, voice = (
             _nats([getattr(t, name) for t in word.tokens]) for name in ("fluency", "likeness")
@@ -88,6 +99,7 @@ class Finder:
         word.new = (
             not (stem in known or plain in known) if known else any(t.unseen for t in word.tokens)
         )
+        word.new = word.new and not self._was_counted(word)
         capital = word.text[0].isupper()
         if not word.new:
             word.severity = 0.9 * form.max() + 0.2 * voice.max() - 5.6 - 1.5 * (split or capital)
@@ -146,13 +158,16 @@ class Finder:
         if not 0 < alarms <= MAX_ALARMS:
             raise BertgramsError(f"alarms must be above 0 and at most {MAX_ALARMS}, not {alarms}")
         words, threshold = list(_words(result)), THRESHOLD - STEP * math.log(alarms)
-        touching = [not result.text[a.end : b.start].strip() for a, b in pairwise(words)]
+        touching = [
+            bool(_ONE_BREAK.fullmatch(result.text, a.end, b.start)) for a, b in pairwise(words)
+        ]
         for word in words:
             self._judge(word)
+        least = 2 if self.scorer.index.ngrams else -math.inf  # an export cannot excuse "had had"
         for (first, second), touch in zip(pairwise(words), touching, strict=True):
             if touch and self._is_doubled(first, second):
                 for word in (first, second):
-                    word.severity, word.kind = max(word.severity + 3, 2), FORM
+                    word.severity, word.kind = max(word.severity + 3, least), FORM
         free, found = (
             {n for n, word in enumerate(words) if word.severity > threshold - NEIGHBOUR},
             [],

@@ -59,11 +59,17 @@ def piece_rewards(measurer: Measurer, pieces: Ragged, tokens: TokenMeasures) -> 
     return BEST[: len(costs)].sum() - np.sum(raised, axis=0)
 
 
-def _unscored(texts: Sequence[str], measured: Measured) -> np.ndarray:
+def _unscored(texts: Sequence[str], measured: Measured, given: np.ndarray) -> np.ndarray:
     """[S] characters that escape scoring: padding, invisible marks, and long unknown runs."""
     counts, samples = [], measured.by_text
-    for text, start, length in zip(texts, samples.starts, samples.lengths, strict=True):
-        edges = [0, *measured.spans[start : start + length].ravel().tolist(), len(text)]
+    for text, lead, start, length in zip(
+        texts, given, samples.starts, samples.lengths, strict=True
+    ):
+        edges = [
+            lead,
+            *measured.spans[start : start + length].clip(lead).ravel().tolist(),
+            len(text),
+        ]
         gaps = (text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True) if b > a)
         counts.append(sum(len(_SPACING.sub("", gap, count=1)) for gap in gaps))
     # One unknown piece can stand for any amount of junk.
@@ -79,8 +85,16 @@ class Guarded:
     filler: np.ndarray  # [N] marks that follow a mark, which may cost but not dilute
 
     @classmethod
-    def of(cls, measurer: Measurer, texts: Sequence[str], measured: Measured) -> "Guarded":
-        samples = measured.by_text
+    def of(
+        cls,
+        measurer: Measurer,
+        texts: Sequence[str],
+        measured: Measured,
+        given: np.ndarray | None = None,
+    ) -> "Guarded":
+        """The first `given` characters of each text are a prompt's, and do not count as written."""
+        samples, given = measured.by_text, np.zeros(len(texts), int) if given is None else given
+        own = measured.spans[:, 1] > given[samples.sentence]
         places = zip(samples.sentence.tolist(), measured.spans.tolist(), strict=True)
         words = np.array([any(map(str.isalnum, texts[n][a:b])) for n, (a, b) in places], bool)
         rewards = piece_rewards(measurer, measured.pieces, measured.tokens)
@@ -89,9 +103,9 @@ class Guarded:
         # A text should be a usual sentence long, and its sentences half of that on average. Marks
         # and junk do not count towards that, so filler cannot make up for it.
         usual = WORD_SHARE * measurer.fluency.median_length
-        wanted = usual * np.maximum(1, measured.sentences.lengths / 2)
-        missing = (1 - samples.sums(words & (rewards > -JUNK)) / wanted).clip(0)
-        rest = MISSING * missing * samples.lengths + JUNK * _unscored(texts, measured) / 4
+        wanted = usual * np.maximum(1, measured.sentences.sums(measured.pieces.sums(own) > 0) / 2)
+        missing = (1 - samples.sums(own & words & (rewards > -JUNK)) / wanted).clip(0)
+        rest = MISSING * missing * samples.sums(own) + JUNK * _unscored(texts, measured, given) / 4
         return cls(measured, rewards, -rest, ~words & ~np.roll(words, 1) & (samples.position > 0))
 
     @property

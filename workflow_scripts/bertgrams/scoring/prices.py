@@ -34,11 +34,11 @@ class Prices:
         self.usage = state.setdefault("usage", target)
         self.prices = state.setdefault("prices", torch.zeros_like(target))
 
-    def note(self, rows: Tensor, chances: Tensor) -> None:
-        """A step's tokens: the row of each, and [N, common + 1] the chance of each column."""
-        share = (1 - MEMORY) / len(rows)
-        self.usage.mul_(MEMORY).index_add_(0, rows, chances, alpha=share)
-        self.usage[-1] += share * chances.sum(0)
+    def note(self, rows: Tensor, uses: Tensor, tokens: int) -> None:
+        """A step of so many tokens: [n] rows, and [n, common + 1] their uses of each column."""
+        share = (1 - MEMORY) / tokens
+        self.usage.mul_(MEMORY).index_add_(0, rows, uses, alpha=share)
+        self.usage[-1] += share * uses.sum(0)
 
     def step(self) -> Tensor:
         """Move the prices, and return what each cell is now charged."""
@@ -65,12 +65,13 @@ class SamplePrices:
             table[:-1] = counts.sum()
         self.prices = Prices(torch.from_numpy(table / counts.sum()).float(), rate, state)
 
-    def cost(self, sentences: Ragged) -> np.ndarray:
-        """[N] by earlier steps alone, so that no n-gram pays for its own single use."""
-        rows, columns = map(
-            torch.from_numpy, cells(self.ranks[sentences.ids], sentences, self.common)
-        )
+    def cost(self, sentences: Ragged, written: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Of the pieces that the model has `written`. It goes by earlier steps alone, so that no
+        n-gram pays for its own single use."""
+        found = cells(self.ranks[sentences.ids], sentences, self.common)
+        rows, columns = (torch.from_numpy(own[written]) for own in found)
         charged = self.prices.step()
         if len(rows):
-            self.prices.note(rows, torch.nn.functional.one_hot(columns, self.common + 1).float())
+            used = torch.zeros_like(charged).index_put_((rows, columns), torch.tensor(1.0), True)
+            self.prices.note(torch.arange(len(used)), used, len(rows))
         return (charged[rows, columns] + charged[-1, columns]).numpy()

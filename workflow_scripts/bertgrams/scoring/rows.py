@@ -11,10 +11,11 @@ from bertgrams.readers.records import Record
 from bertgrams.scoring.results import TextScore
 
 if TYPE_CHECKING:
+    from bertgrams.scoring.findings import Finding
     from bertgrams.scoring.scorer import Scorer
 
 
-def _as_given(result: TextScore, record: Record) -> TextScore:
+def as_given(result: TextScore, record: Record) -> TextScore:
     if not record.marked_up:
         return result
     text, prose = record.marked_up
@@ -22,6 +23,14 @@ def _as_given(result: TextScore, record: Record) -> TextScore:
     moved = zip(result.tokens, spans.tolist(), strict=True)
     tokens = [token._replace(text=text[a:b], start=a, end=b) for token, (a, b) in moved]
     return replace(result, text=text, tokens=tokens)
+
+
+def finding_as_given(finding: "Finding", record: Record) -> "Finding":
+    if not record.marked_up:
+        return finding
+    text, prose = record.marked_up
+    ((start, end),) = prose.original_spans(np.array([[finding.start, finding.end]])).tolist()
+    return finding._replace(text=text[start:end], start=start, end=end)
 
 
 def score_records(
@@ -36,4 +45,4 @@ def score_records(
 
     for result in scorer.stream(texts()):
         record = waiting.popleft()
-        yield record, _as_given(result, record)
+        yield record, as_given(result, record)

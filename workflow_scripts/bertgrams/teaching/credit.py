@@ -23,9 +23,13 @@ def written(tokenizer: Any, ids: Sequence[int]) -> tuple[str, np.ndarray]:
     special = (n for n, token in tokenizer.added_tokens_decoder.items() if token.special)
     hidden = {n for n in special if tokenizer.decode([n]) not in (THOUGHT, END_OF_THOUGHT)}
 
+    # Some decoders drop a text's first space, which a completion needs after its prompt.
+    before = tokenizer("a", add_special_tokens=False).input_ids
+    skipped = len(tokenizer.decode(before))
+
     def decode(some: Sequence[int]) -> str:
-        shown = [n for n in some if n not in hidden]
-        return tokenizer.decode(shown, clean_up_tokenization_spaces=False)
+        shown = before + [n for n in some if n not in hidden]
+        return tokenizer.decode(shown, clean_up_tokenization_spaces=False)[skipped:]
 
     return decoded(ids, decode)
 
@@ -47,10 +51,11 @@ def token_rewards(
         lead + text[start:]
         for lead, (text, _), start in zip(leads, completions, starts, strict=True)
     ]
-    guarded = Guarded.of(scorer.measurer, texts, measured := scorer.measure(texts))
-    samples = measured.by_text
-    own = measured.spans[:, 1] > np.array([*map(len, leads)])[samples.sentence]
-    values = guarded.tokens - (prices.cost(measured.pieces) if prices else 0)
+    measured, given = scorer.measure(texts), np.array([*map(len, leads)])
+    guarded, samples = Guarded.of(scorer.measurer, texts, measured, given), measured.by_text
+    values, own = guarded.tokens.copy(), measured.spans[:, 1] > given[samples.sentence]
+    if prices:
+        values[own] -= prices.cost(measured.pieces, own)
     # Centred first, so that a token which covers no piece, such as a space, gains nothing by that.
     values, found = values - (values[own].mean() if own.any() else 0), []
     for n, ((text, spans), start) in enumerate(zip(completions, starts, strict=True)):
@@ -73,6 +78,8 @@ def advantages(rewards: Sequence[np.ndarray]) -> np.ndarray:
     """[S, T] standardised over the batch, and 0 after each completion's end."""
     tokens = Ragged.groups(np.array([*map(len, rewards)]))
     grid = tokens.padded(np.concatenate(rewards))
+    if not np.ptp(np.concatenate(rewards)):  # as when none has an answer: nothing to prefer
+        return 0 * grid
     returns = lfilter([1], [1, -FADING], grid[:, ::-1])[:, ::-1][tokens.sentence, tokens.position]
     returns -= returns.mean()
     baseline = np.bincount(tokens.position, returns) / (

@@ -50,10 +50,14 @@ def teach(
     chosen, seed, student = settings.teach, settings.seed, Student.load(model, settings.device)
     prompts, asked = _prompts(student, given, settings)
     sampling = chosen.tokens, seed, chosen.temperature
-    if not (work / "before.json").exists():
+    if not (first := work / f"before-{len(asked)}.json").exists():
         log.info("Sampling the model as it is.")
-        write_json(work / "before.json", student.write(asked, *sampling))
-    if not given and chosen.imitation_tokens and "passages" in scorer.index.parts:
+        write_json(first, student.write(asked, *sampling))
+    if not any(before := read_json(first)):
+        raise BertgramsError(f"the model gives no answer in {chosen.tokens} tokens; raise --tokens")
+    if not given and "passages" not in scorer.index.parts:
+        log.info("This index has no text to imitate.")
+    elif not given and chosen.imitation_tokens:
         if not (work / "imitated").exists():
             log.info("Imitating the corpus.")
             train(imitation(student, scorer.index, chosen, seed, work / "imitating"))
@@ -67,5 +71,4 @@ def teach(
     del student
     after = Student.load(work / "taught", settings.device).write(asked, *sampling)
     shown = [own if isinstance(own, str) else own[0]["content"] for own in asked]
-    before = read_json(work / "before.json")
     return {"prompts": shown if given else [""] * len(shown), "before": before, "after": after}

@@ -24,7 +24,7 @@ from bertgrams.policy.training import SECONDS_BETWEEN_CHECKPOINTS
 from bertgrams.progress import Progress, log
 from bertgrams.scoring.scorer import Scorer
 from bertgrams.settings import Teaching
-from bertgrams.teaching.student import Student
+from bertgrams.teaching.student import TEMPLATE, Student
 from bertgrams.teaching.trainer import TokenGRPOTrainer
 
 IMITATION_BATCH, PASSAGE_TOKENS = 8, 64
@@ -127,6 +127,7 @@ def reinforcement_options(
         num_generations=GROUP,
         max_completion_length=settings.tokens,
         temperature=settings.temperature,
+        chat_template_kwargs=TEMPLATE,
         disable_dropout=True,
         activation_checkpointing=student.model.device.type == "cuda",
     )

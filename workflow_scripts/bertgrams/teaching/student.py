@@ -15,6 +15,7 @@ from bertgrams.progress import Progress
 from bertgrams.text.chat import answer_start
 
 SAMPLES_PER_BATCH = 100
+TEMPLATE = {"enable_thinking": False}  # a short sample would be all reasoning
 
 
 def plain_sampling(temperature: float) -> dict[str, Any]:
@@ -30,7 +31,10 @@ class Student:
 
     @classmethod
     def load(cls, folder: Path, device: str) -> "Student":
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        try:
+            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        except ValueError as error:  # of an unknown kind, or one that brings its own code
+            raise BertgramsError(f"the model cannot be loaded: {error}") from None
         if (
             any("MaskedLM" in name for name in config.architectures or [])
             or config.is_encoder_decoder
@@ -61,7 +65,9 @@ class Student:
     def ids(self, prompt: Any) -> list[int]:
         if isinstance(prompt, str):
             return self.tokenizer(prompt).input_ids
-        return self.tokenizer.apply_chat_template(prompt, add_generation_prompt=True)["input_ids"]
+        return self.tokenizer.apply_chat_template(prompt, add_generation_prompt=True, **TEMPLATE)[
+            "input_ids"
+        ]
 
     @torch.no_grad()
     def write(

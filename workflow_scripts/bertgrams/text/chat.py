@@ -20,11 +20,20 @@ def _plain(content: Any) -> str:
     return _plain(content.get("text")) if isinstance(content, dict) else str(content or "")
 
 
+def _role(turn: dict[str, Any]) -> str:
+    return str(turn.get("role") or turn.get("from") or "assistant").casefold()
+
+
+def first_question(messages: list[dict[str, Any]]) -> str:
+    asked = (turn for turn in messages if _role(turn) in ("user", "human"))
+    return next((_plain(turn.get("content") or turn.get("value")) for turn in asked), "")
+
+
 def assistant_text(messages: list[dict[str, Any]]) -> str:
     return "\n".join(
         _plain(turn.get("content") or turn.get("value"))
         for turn in messages
-        if str(turn.get("role") or turn.get("from") or "assistant").casefold() in _ASSISTANT
+        if _role(turn) in _ASSISTANT
     )
 
 

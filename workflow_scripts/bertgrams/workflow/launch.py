@@ -14,7 +14,6 @@ from bertgrams.storage import write_json
 from bertgrams.workflow.report import Report
 
 SETTINGS_FILE = "settings.json"
-_ON_A_CLUSTER = re.compile(r"--(profile|executor)\b")
 _SETS_CORES = re.compile(r"-[jc](\d*|all)$|--(jobs|cores|profile|executor)\b")
 _SHIPPED = re.compile(r"(--[\w-]+=)?((?:presets|profiles)/[\w.-]+/?)")
 
@@ -32,7 +31,7 @@ def snakemake_arguments(given: Sequence[str]) -> list[str]:
     return [f"--snakefile={workflow_root() / 'Snakefile'}", *cores, *map(_located, given)]
 
 
-def follow(arguments: Sequence[str]) -> Report:
+def follow(arguments: Sequence[str], local: bool = False) -> Report:
     """Run Snakemake, showing a line for each stage. It and its jobs end when this process does."""
     child = [sys.executable, "-m", "bertgrams.workflow.child", str(os.getpid())]
     words, report = [*child, *snakemake_arguments(arguments)], Report()
@@ -42,8 +41,8 @@ def follow(arguments: Sequence[str]) -> Report:
             for line in run.stderr:
                 report.add(line)
         except KeyboardInterrupt:  # what they now print, tracebacks included, is not passed on
-            elsewhere = any(map(_ON_A_CLUSTER.match, arguments))
-            run.send_signal(signal.SIGINT if elsewhere else signal.SIGKILL)  # one cancels its jobs
+            # Jobs that may not be `local` have to be cancelled by Snakemake.
+            run.send_signal(signal.SIGKILL if local else signal.SIGINT)
             run.communicate()
             raise
         finally:
@@ -66,4 +65,4 @@ def build(
     options = [f"--directory={folder}", f"--configfile={folder / SETTINGS_FILE}"]
     options += [f"--jobs={jobs}"] if jobs else []
     options += [f"--profile={profile}"] if profile else []
-    return not follow([*targets, *options]).failed
+    return not follow([*targets, *options], not (profile or os.getenv("SNAKEMAKE_PROFILE"))).failed

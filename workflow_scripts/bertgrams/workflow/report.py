@@ -13,8 +13,10 @@ SECONDS_BETWEEN_LINES = 30  # of progress, where there is no terminal to rewrite
 LINES_HELD = 200
 _STARTS = re.compile(r"(?:local)?(?:rule|checkpoint) (\w+):$")
 _FINISHED = re.compile(r"(\d+ of \d+) steps")
+_FAILED = re.compile(r"Error in rule (\w+):")
+_EXPLAINED = re.compile(r"^\[(\w+)\S*\] error: ")
 _OF_A_JOB = re.compile(r"\[[\w.-]+\] ")
-_PROGRESS = re.compile(r"\[\S+\] ([\d,]+ .*/s\b|step \d|temperature \d)")
+_PROGRESS = re.compile(r"\[\S+\] ([\d,]+ .*/s\b|shard \d|step \d|temperature \d)")
 
 
 def _purpose(rule: str) -> str | None:
@@ -30,7 +32,8 @@ class Report:
     def __init__(self) -> None:
         self.stages: set[str] = set()
         self.held: deque[str] = deque(maxlen=LINES_HELD)
-        self.failed = self._explained = self._has_status = False
+        self._explained: set[str] = set()  # rules whose jobs have given their own error
+        self.failed = self._in_failure = self._has_status = False
         self._jobs, self._shown = "", time.monotonic()
 
     def clear_status(self) -> None:
@@ -60,8 +63,14 @@ class Report:
             self._status(line)
         elif _OF_A_JOB.match(line):
             self._say(line)
-            self._explained = self._explained or "] error: " in line
+            self._explained.update(_EXPLAINED.findall(line))
+        elif (failure := _FAILED.match(line)) and failure[1] not in self._explained:
+            self._say(line)
+            self._in_failure = True
+        elif self._in_failure and line.startswith(" "):
+            self._say(line)
         else:
+            self._in_failure = False
             self.held.append(line)
         if (rule := _STARTS.match(line)) and rule[1] not in self.stages:
             self.stages.add(rule[1])
