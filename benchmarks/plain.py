@@ -88,10 +88,8 @@ class StockJudge:
             inputs = self.tokenizer(batch, padding=True, return_tensors="pt").to(self.model.device)
             labels = inputs.input_ids.masked_fill(inputs.attention_mask == 0, -100)
             tokens = int(inputs.attention_mask.sum()) - len(batch)
-            total, count = (
-                total + self.model(**inputs, labels=labels).loss.item() * tokens,
-                count + tokens,
-            )
+            total = total + self.model(**inputs, labels=labels).loss.item() * tokens
+            count = count + tokens
         return float(np.exp(total / count))
 
 
@@ -104,10 +102,8 @@ def _unroll(
         state = policy.cell(
             policy.words(word) + policy.remaining((lengths - t).clamp(0, 64)), state
         )
-        common, rare = (
-            policy.head(state).log_softmax(1),
-            policy.tail(policy.narrow(state)).log_softmax(1),
-        )
+        common = policy.head(state).log_softmax(1)
+        rare = policy.tail(policy.narrow(state)).log_softmax(1)
         log_probs = torch.cat([common[:, :-1], common[:, -1:] + rare], dim=1)
         word = torch.multinomial(log_probs.exp(), 1)[:, 0] if targets is None else targets[:, t]
         chosen = log_probs.gather(1, word[:, None])[:, 0]
@@ -163,7 +159,8 @@ class PlainReinforce:
             prefixes = [self._bleu(pieces[:t]) for t in range(len(pieces) + 1)]
             for t, piece in enumerate(pieces):
                 own = table.take(table.starts[piece] + torch.arange(table.sizes[piece]))
-                kernel = (own - vectors[row, t]).square().sum(1).min().mul(-self.index.gamma).exp()
+                kernels = (own - vectors[row, t]).square().sum(1).mul(-self.index.gamma).exp()
+                kernel = kernels.max() if len(own) else 0
                 rewards[row, t] = 0.75 * (prefixes[t + 1] - prefixes[t]) + 0.25 * kernel / len(
                     pieces
                 )

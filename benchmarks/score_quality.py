@@ -95,10 +95,8 @@ def scores(scorer: Scorer, results: Path) -> dict[str, Score]:
 def uniformity(scorer: Scorer, test: Ragged) -> list[dict]:
     values, rows, shortest = typicalities(scorer, test), [], test.lengths.min()
     for length in np.unique(test.lengths):
-        band, rest = (
-            (test.lengths >= shortest) & (test.lengths <= length),
-            np.sum(test.lengths > length),
-        )
+        band = (test.lengths >= shortest) & (test.lengths <= length)
+        rest = np.sum(test.lengths > length)
         if rest == 0 or min(band.sum(), rest) >= SENTENCES_PER_BAND:
             shares = {
                 f"below_{level}": np.mean(values[band] < level) for level in (0.01, 0.05, 0.5)

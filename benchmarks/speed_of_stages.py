@@ -158,11 +158,9 @@ def _time_clustering(bench: Bench, words: list[np.ndarray], k: int) -> None:
 def bleu(bench: Bench) -> None:
     from fast_bleu import BLEU
 
-    corpus, asked, fitted = (
-        bench.corpus[:100_000],
-        bench.scorer.tokenizer.encode(bench.fresh(5000)),
-        [],
-    )
+    corpus = bench.corpus[:100_000]
+    asked = bench.scorer.tokenizer.encode(bench.fresh(5000))
+    fitted = []
     references, candidates = (
         [[*map(str, s)] for s in pieces.tolist()] for pieces in (corpus, asked)
     )
@@ -171,10 +169,8 @@ def bleu(bench: Bench) -> None:
         for fit in (lambda: BleuTable.fit(corpus), lambda: BLEU(references, {"4": [0.25] * 4}))
     )
     bench.record(f"fit BLEU on {len(corpus):,} sentences", ours, "fast-bleu", theirs)
-    ours, theirs = (
-        bench.seconds(lambda: fitted[0].shaped(asked)),
-        bench.seconds(lambda: fitted[1].get_score(candidates)),
-    )
+    ours = bench.seconds(lambda: fitted[0].shaped(asked))
+    theirs = bench.seconds(lambda: fitted[1].get_score(candidates))
     bench.record("BLEU of 5,000 sentences, shaped", ours, "fast-bleu, unshaped", theirs)
 
 
@@ -202,10 +198,8 @@ def training(bench: Bench) -> None:
     settings, corpus, rng = load_settings(), bench.corpus, np.random.default_rng(0)
     policy = place(Policy.for_corpus(corpus, 0, **vars(settings.policy)), "auto", "auto")
     run, rival = Training(policy, 2e-3, 0, None), copy.deepcopy(policy)
-    optimiser, batches = (
-        torch.optim.Adam(rival.parameters()),
-        (corpus[n : n + 128] for n in itertools.count(0, 128)),
-    )
+    optimiser = torch.optim.Adam(rival.parameters())
+    batches = (corpus[n : n + 128] for n in itertools.count(0, 128))
 
     def median(step) -> float:
         return float(np.median([bench.seconds(step) for _ in range(5)]))

@@ -1,5 +1,6 @@
 # Checked settings, and how a rule calls its script.
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -106,6 +107,9 @@ def pool_files(pattern, shards_each):
     return lambda _: [f"results/pool/{pattern.format(n)}" for n in range(pool_jobs(shards_each))]
 
 
-def pool_threads(jobs):
-    """On one machine, jobs of a core each use it best, if there are enough of them."""
-    return THREADS if workflow.nodes or jobs < 2 * min(workflow.cores, usable_cores()) else 1
+def threads_of(jobs):
+    """On one machine, jobs of a core each use it best, if they keep every core busy."""
+    if workflow.nodes or SETTINGS.device.startswith("cuda") or shutil.which("nvidia-smi"):
+        return THREADS  # jobs side by side would each load the model on the one GPU
+    cores = min(workflow.cores, usable_cores())
+    return 1 if jobs >= 2 * cores or jobs == cores else THREADS

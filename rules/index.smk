@@ -27,7 +27,7 @@ rule embed:
         counts="results/fit/{corpus}/counts.safetensors",
     output:
         shard="results/fit/{corpus}/shards/{part}.parquet",
-    threads: THREADS
+    threads: lambda w: threads_of(CORPORA[w.corpus].shards)
     resources:
         **needs(2500, lambda w: 5 + 30 * millions(w) / CORPORA[w.corpus].shards, gpu=True),
     params:

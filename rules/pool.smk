@@ -65,7 +65,7 @@ rule score_shard:
         shards=SHARDS,
     output:
         scores="results/pool/score/{part}.parquet",
-    threads: lambda _: pool_threads(pool_jobs(1))
+    threads: lambda _: threads_of(pool_jobs(1))
     resources:
         **needs(2000, 10 + SETTINGS.jobs.tokens_per_shard / 3e4, gpu=True),
     params:
@@ -117,7 +117,7 @@ rule sift:
     output:
         candidates="results/pool/select/{part}.parquet",
         tally="results/pool/select/{part}.json",
-    threads: lambda _: pool_threads(pool_jobs(SHARDS_PER_SIFT))
+    threads: lambda _: threads_of(pool_jobs(SHARDS_PER_SIFT))
     resources:
         **needs(2000, 10 + SHARDS_PER_SIFT * SETTINGS.jobs.tokens_per_shard / 3e4, gpu=True),
     params:

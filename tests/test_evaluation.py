@@ -31,10 +31,8 @@ def test_perplexity_equals_stock_transformers(judge_folder, precision, tolerance
     texts, total, count = [*NEW[:20], NEW[0], "", NEW[1][:9]], 0, 0
     for text in filter(None, texts):
         ids = torch.tensor([[tokenizer.bos_token_id, *tokenizer(text).input_ids]])
-        total, count = (
-            total + model(ids, labels=ids).loss.item() * (ids.numel() - 1),
-            count + ids.numel() - 1,
-        )
+        total = total + model(ids, labels=ids).loss.item() * (ids.numel() - 1)
+        count = count + ids.numel() - 1
     found = Judge(str(judge_folder), precision=precision).perplexity(texts)
     assert found == pytest.approx(np.exp(total / count), rel=tolerance)
 

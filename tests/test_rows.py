@@ -72,10 +72,8 @@ def write_table(path, texts, ids):
     )
 )
 def test_rows_in_equal_rows_out(scorer, tmp_path_factory, name, texts):
-    path, ids = (
-        tmp_path_factory.getbasetemp() / name,
-        [f"r{n}" * (n % 2) for n in range(len(texts))],
-    )
+    path = tmp_path_factory.getbasetemp() / name
+    ids = [f"r{n}" * (n % 2) for n in range(len(texts))]
     places = list(range(1, len(texts) + 1))
     if name == "a.md":  # a paragraph is a row, and there is no empty one
         texts, places = [text or "Blank." for text in texts], [2 * n - 1 for n in places]
@@ -131,13 +129,10 @@ def test_fields_of_any_type_come_out_as_strict_json(score):
 
 def clipped_samples():
     """Continuations that start anywhere, and stop at a sentence's end or a limit of words."""
-    rng, long = (
-        random.Random(0),
-        [
-            f"{a[:-1]}, and {b.lower()}"
-            for a, b in zip(sentences(300), sentences(300, 1), strict=True)
-        ],
-    )
+    rng = random.Random(0)
+    long = [
+        f"{a[:-1]}, and {b.lower()}" for a, b in zip(sentences(300), sentences(300, 1), strict=True)
+    ]
     return [
         "" if n % 15 == 7 else " ".join(text.split()[rng.randrange(1, 5) :][:13])
         for n, text in enumerate(long)

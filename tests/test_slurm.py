@@ -59,10 +59,8 @@ def test_a_cluster_gives_the_local_index_though_a_job_is_cancelled(
         make_project(tmp_path / name, encoder_folder, judge_folder) for name in ("local", "cluster")
     )
     command("run", "-j1", "results/index", *SETTINGS, cwd=local)
-    before, log = (
-        {state: len(jobs(state)) for state in ("COMPLETED", "CANCELLED")},
-        tmp_path / "log",
-    )
+    before = {state: len(jobs(state)) for state in ("COMPLETED", "CANCELLED")}
+    log = tmp_path / "log"
     words = [
         sys.executable,
         "-m",

@@ -87,10 +87,8 @@ def test_a_lead_is_read_but_earns_nothing(scorer, tokenizer):
 
 
 def test_a_prompt_is_not_priced_and_does_not_excuse_an_early_end(scorer, tokenizer):
-    prices, lead = (
-        SamplePrices(scorer.index, 0.3, {}),
-        "    The old captain opened the red door at dawn",
-    )
+    prices = SamplePrices(scorer.index, 0.3, {})
+    lead = "    The old captain opened the red door at dawn"
     ending = [written(tokenizer, tokenizer(".").input_ids)]
     (rewards,), _ = token_rewards(scorer, prices, ending, [lead])
     assert rewards.sum() == pytest.approx(-MISSING)

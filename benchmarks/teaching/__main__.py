@@ -56,10 +56,8 @@ lines = [line for line in args.book.read_text("utf-8").splitlines() if line.stri
 corpus, rest = lines[: 2 * len(lines) // 3], lines[2 * len(lines) // 3 :]
 if not (folder / "index").exists():
     Scorer.fit(corpus).save(folder / "index")
-scorer, untaught = (
-    Scorer.load(folder / "index"),
-    Student.load(model_folder(args.model, chat=True), "cpu"),
-)
+scorer = Scorer.load(folder / "index")
+untaught = Student.load(model_folder(args.model, chat=True), "cpu")
 
 taught_on = others = asked = [untaught.opening] * args.samples
 if args.questions:

@@ -44,10 +44,8 @@ def _cells(row: dict[str, Any], measures: Iterable[str]) -> list[str]:
             cells.append(f"{row[measure]:,}" if measure in row else "")
             continue
         digits = 1 if measure in ("gpt2_ppl", "length") else 3
-        margin, star = (
-            (row[f"{measure}_high"] - row[f"{measure}_low"]) / 2,
-            row.get(f"{measure}_p", 1) < 0.05,
-        )
+        margin = (row[f"{measure}_high"] - row[f"{measure}_low"]) / 2
+        star = row.get(f"{measure}_p", 1) < 0.05
         cells.append(f"{row[measure]:.{digits}f} ±{margin:.{digits}f}{' *' * star}")
     return cells
 

@@ -4,15 +4,14 @@ import os
 import shlex
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
 from bertgrams.cli import working
 from bertgrams.cli.info import describe
-from bertgrams.cli.options import reading_options
+from bertgrams.cli.options import given, reading_options
 from bertgrams.index.folder import check_destination, open_parts, publish, read_manifest
 from bertgrams.progress import log
 from bertgrams.readers.locations import listed
-from bertgrams.settings import Settings, fit_overlay, load_settings, without_none
+from bertgrams.settings import Settings, fit_overlay, load_settings
 from bertgrams.shipped import read_preset
 
 SOURCES = ("corpus", "held_out", "against")
@@ -20,11 +19,8 @@ FORECAST = "results/fit/main/forecast.txt"
 
 
 def _settings(args: Namespace) -> Settings:
-    def given(*names: str) -> dict[str, Any]:
-        return without_none({name: getattr(args, name) for name in names})
-
-    options = given("corpus", "held_out", "against", "seed", "device", "precision")
-    options |= {"sample": given("max_sentences"), "reading": reading_options(args)}
+    options = given(args, "corpus", "held_out", "against", "seed", "device", "precision")
+    options |= {"sample": given(args, "max_sentences"), "reading": reading_options(args)}
     shared = fit_overlay(args.encoder, args.layer, args.k, args.gamma)
     return load_settings(read_preset("fit"), working.configfile_of(args), options, shared)
 
@@ -32,8 +28,8 @@ def _settings(args: Namespace) -> Settings:
 def main(args: Namespace) -> None:
     settings, output = _settings(args), Path(os.path.abspath(args.output))
     check_destination(output)
-    given = [name for source in SOURCES for name in listed(getattr(settings, source))]
-    with working.working_folder(args, working.checked_files(given, settings)) as work:
+    sources = [name for source in SOURCES for name in listed(getattr(settings, source))]
+    with working.working_folder(args, working.checked_files(sources, settings)) as work:
         values = settings.model_dump()
         for name in SOURCES:
             values[name] = values[name] and working.lasting_files(values[name], work, name)

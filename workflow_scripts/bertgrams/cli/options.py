@@ -21,15 +21,15 @@ if TYPE_CHECKING:
 
 
 def reading_options(args: Namespace) -> dict[str, Any]:
-    given = {
-        name: getattr(args, name, None) for name in ("column", "encoding", "layout", "language")
-    }
-    return without_none(given | {"format": getattr(args, "input_format", None)})
+    names = "column", "encoding", "layout", "language"
+    return without_none(
+        {name: getattr(args, name, None) for name in names}
+        | {"format": getattr(args, "input_format", None)}
+    )
 
 
 def settings_of(args: Namespace) -> Settings:
-    hardware = without_none({"device": args.device, "precision": args.precision})
-    return load_settings(hardware | {"reading": reading_options(args)})
+    return load_settings(given(args, "device", "precision") | {"reading": reading_options(args)})
 
 
 def open_scorer(args: Namespace) -> "Scorer":
@@ -70,3 +70,8 @@ def open_records(locations: Sequence[str], args: Namespace) -> Iterator[Record]:
 
 def output_format(args: Namespace) -> str:
     return args.format or ("table" if sys.stdout.isatty() else args.piped)
+
+
+def given(args: Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that were given, as settings."""
+    return without_none({name: getattr(args, name) for name in names})

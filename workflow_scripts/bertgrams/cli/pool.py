@@ -5,7 +5,7 @@ import shutil
 from argparse import Namespace
 
 from bertgrams.cli import working
-from bertgrams.cli.options import reading_options
+from bertgrams.cli.options import given, reading_options
 from bertgrams.index.folder import MANIFEST, index_files, read_manifest
 from bertgrams.selection.output import check_output
 from bertgrams.settings import load_settings, without_none
@@ -19,12 +19,10 @@ def run_pool(args: Namespace, **pool: str | None) -> None:
         "encoder": working.lasting_model(args.encoder),
         "relative_to": os.getcwd(),
     }
-    options = without_none({"device": args.device, "precision": args.precision})
+    options = given(args, "device", "precision")
     options |= {"reading": reading_options(args), "pool": without_none(pool)}
-    settings, target = (
-        load_settings(working.configfile_of(args), options),
-        f"results/pool/{args.command}",
-    )
+    settings = load_settings(working.configfile_of(args), options)
+    target = f"results/pool/{args.command}"
     read_manifest(args.index)
     files = working.checked_files(args.files, settings)
     check_output(args.output, files + index_files(args.index))

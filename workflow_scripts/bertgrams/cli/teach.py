@@ -9,14 +9,14 @@ from typing import Any
 
 from bertgrams.cli import working
 from bertgrams.cli.evaluate import show_table
-from bertgrams.cli.options import input_files, open_records, open_scorer, reading_options
+from bertgrams.cli.options import given, input_files, open_records, open_scorer, reading_options
 from bertgrams.errors import BertgramsError
 from bertgrams.hub import describe_model, model_fingerprint, model_folder
 from bertgrams.index.folder import MANIFEST, read_manifest
 from bertgrams.locking import LOCK_FILE
 from bertgrams.progress import log
 from bertgrams.readers.prompts import read_prompts
-from bertgrams.settings import Settings, load_settings, without_none
+from bertgrams.settings import Settings, load_settings
 from bertgrams.storage import fingerprint
 from bertgrams.tables import printable, shortened, write_csv
 from bertgrams.workflow.launch import SETTINGS_FILE
@@ -25,11 +25,11 @@ SHOWN_SAMPLES = 4
 
 
 def _settings(args: Namespace) -> Settings:
-    def given(*names: str) -> dict[str, Any]:
-        return without_none({name: getattr(args, name) for name in names})
-
-    options = given("seed", "device", "precision") | {"reading": reading_options(args)}
-    sections = {"teach": given("steps", "tokens", "samples"), "evaluation": given("judge")}
+    options = given(args, "seed", "device", "precision") | {"reading": reading_options(args)}
+    sections = {
+        "teach": given(args, "steps", "tokens", "samples"),
+        "evaluation": given(args, "judge"),
+    }
     return load_settings(working.configfile_of(args), options | sections)
 
 
@@ -57,7 +57,7 @@ def _report(
     settings: Settings,
     folder: Path,
 ) -> None:
-    from bertgrams.evaluation.comparison import evaluate
+    from bertgrams.evaluation.comparison import evaluate  # slow to import
 
     for prompt, *pair in list(zip(*samples.values(), strict=True))[:SHOWN_SAMPLES]:
         lines = {"prompt": prompt} if prompt else {}

@@ -79,6 +79,6 @@ class Int8Linear:
             levels = torch.addcmul(self.shift, x, self.gain)
             step = levels.abs().amax(1, keepdim=True).clamp_(min=1e-6) / 127
             levels.mul_(1 / step).add_(128.5)
-        y = self.product(levels.to(torch.uint8))
+        y = self.product(torch.from_numpy(levels.numpy().astype(np.uint8)))  # torch's is slower
         torch.addcmul(self.bias, y, step, out=y)
         return gelu_in_place(y) if gelu else y

@@ -21,10 +21,8 @@ def assemble(
 
     words = joined("word")
     order = np.argsort(words, kind="stable")
-    ends, first = (
-        np.cumsum([len(map_arrays(path)["word"]) for path in buckets]),
-        map_arrays(buckets[0]),
-    )
+    ends = np.cumsum([len(map_arrays(path)["word"]) for path in buckets])
+    first = map_arrays(buckets[0])
     width, dtype = first["vectors"].shape[1], first["vectors"].dtype
 
     def blocks() -> Iterator[np.ndarray]:

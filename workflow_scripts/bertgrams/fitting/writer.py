@@ -59,10 +59,8 @@ def write_background(folder: Path, samples: int) -> list[str]:
         "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
     )
     generator, texts = torch.Generator().manual_seed(0), []
-    progress, step = (
-        Progress("tokens of background written", len(CUES) * samples * TOKENS),
-        max(1, ROWS_PER_BATCH // samples),
-    )
+    progress = Progress("tokens of background written", len(CUES) * samples * TOKENS)
+    step = max(1, ROWS_PER_BATCH // samples)
     for first in range(0, len(CUES), step):
         cues = [tokenizer.eos_token + cue for cue in CUES[first : first + step]]
         batch = tokenizer(cues, padding=True, add_special_tokens=False, return_tensors="pt")

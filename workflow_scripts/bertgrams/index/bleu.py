@@ -23,7 +23,7 @@ def _sorted_runs(keys: np.ndarray, sentence: np.ndarray) -> tuple[np.ndarray, np
         order = np.argsort(keys, kind="stable")
     keys, sentence = keys[order], sentence[order]
     changed = (keys[1:] != keys[:-1]) | (sentence[1:] != sentence[:-1])
-    return order, np.flatnonzero(np.r_[True, changed][: len(keys)])
+    return order, np.flatnonzero(np.append(True, changed)[: len(keys)])
 
 
 @dataclass
@@ -74,37 +74,38 @@ class BleuTable:
         rows = np.minimum(self.sentences.searchsorted(hashes), len(self.sentences) - 1)
         return self.sentences[rows] == hashes
 
-    def lookup(self, pieces: Ragged) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """For each order: the tokens that end a known n-gram, its row, and how often it has
-        already occurred in the same sentence."""
+    def lookup(self, pieces: Ragged) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each order: the tokens that end a known n-gram, and its row."""
         known = pieces.ids < self.base
         continues = np.append(known & (pieces.position > 0), False)
         at = np.flatnonzero(known)
         parent = np.zeros(len(at), np.int64)
         for table in self.keys:
             keys = parent * self.base + pieces.ids[at]
-            order, runs = _sorted_runs(keys, pieces.sentence[at])
-            repeats = np.diff(runs, append=len(keys))
-            earlier, keys, at = spans(0 * repeats, repeats), keys[order], at[order]
-            rows = np.minimum(np.searchsorted(table, keys), len(table) - 1)
+            rows = np.minimum(table.searchsorted(keys), len(table) - 1)
             found = table[rows] == keys if len(table) else np.zeros(len(keys), bool)
             at, rows = at[found], rows[found]
-            yield at, rows, earlier[found]
+            yield at, rows
             longer = continues[at + 1]
             at, parent = at[longer] + 1, rows[longer]
 
     def counts(self, pieces: Ragged, order: int = ORDER) -> np.ndarray:
         """[order, N] the corpus count of the n-gram that ends at each token."""
         counts = np.zeros((order, len(pieces.ids)), np.int64)
-        for n, (at, rows, _) in enumerate(islice(self.lookup(pieces), order)):
+        for n, (at, rows) in enumerate(islice(self.lookup(pieces), order)):
             counts[n, at] = self.totals[n][rows]
         return counts
 
     def matches(self, pieces: Ragged) -> np.ndarray:
         """[ORDER, N] whether the n-gram that ends at each token counts, after clipping."""
         matched = np.zeros((ORDER, len(pieces.ids)), bool)
-        for n, (at, rows, earlier) in enumerate(self.lookup(pieces)):
-            matched[n, at] = earlier < self.limits[n][rows]
+        for n, (at, rows) in enumerate(self.lookup(pieces)):
+            order, runs = _sorted_runs(rows, pieces.sentence[at])
+            if len(runs) == len(rows):  # no sentence repeats one, as in most short texts
+                matched[n, at] = self.limits[n][rows] > 0
+            else:
+                repeats = np.diff(runs, append=len(rows))
+                matched[n, at[order]] = spans(0 * repeats, repeats) < self.limits[n][rows[order]]
         return matched
 
     def shaped(self, pieces: Ragged) -> np.ndarray:

@@ -53,7 +53,7 @@ class _Word:
 
 
 def _words(result: TextScore) -> Iterator[_Word]:
-    """Those that were scored, and so none of the markup."""
+    """Each with its tokens."""
     starts, ends = (
         np.array([getattr(t, edge) for t in result.tokens]) for edge in ("start", "end")
     )
@@ -121,17 +121,11 @@ class Finder:
 
     def _is_doubled(self, first: _Word, second: _Word) -> bool:
         """Unless the corpus has it so, as in "had had"."""
-        if (
-            first.text.lower() != second.text.lower()
-            or not first.text.isalpha()
-            or first.end == second.start
-        ):
+        word, ngrams = second.text, self.scorer.index.ngrams
+        if first.text.lower() != word.lower() or not word.isalpha() or first.end == second.start:
             return False
-        pieces, ngrams = (
-            self.scorer.tokenizer.encode([f"{second.text} " * 2 + "."]),
-            self.scorer.index.ngrams,
-        )
-        return not (ngrams and ngrams.counts(pieces, 2)[1, len(second.tokens)])
+        pieces = self.scorer.tokenizer.encode([f"{word} {word}"])
+        return not (ngrams and ngrams.counts(pieces, 2)[1, len(pieces.ids) // 2])
 
     def _finding(self, text: str, phrase: list[_Word]) -> Finding:
         worst, vocabulary = max(phrase, key=lambda word: word.severity), self.vocabulary
@@ -168,10 +162,8 @@ class Finder:
             if touch and self._is_doubled(first, second):
                 for word in (first, second):
                     word.severity, word.kind = max(word.severity + 3, least), FORM
-        free, found = (
-            {n for n, word in enumerate(words) if word.severity > threshold - NEIGHBOUR},
-            [],
-        )
+        free = {n for n, word in enumerate(words) if word.severity > threshold - NEIGHBOUR}
+        found = []
         for n in sorted(free, key=lambda n: -words[n].severity):
             if n in free and words[n].severity > threshold:
                 first = last = n

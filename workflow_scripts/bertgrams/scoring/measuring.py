@@ -61,10 +61,8 @@ class Measurer:
 
     def of_matches(self, pieces: Ragged, matches: Matches) -> TokenMeasures:
         rows = matches.rows.cpu().numpy().copy()
-        reward, unlikeness = (
-            kernel(matches.squared_distances(), self.index.gamma),
-            np.zeros(len(rows)),
-        )
+        reward = kernel(matches.squared_distances(), self.index.gamma)
+        unlikeness = np.zeros(len(rows))
         if self.likeness:  # format 1 has neither that nor the leaving out
             ngrams = self.index.ngrams  # an exported index cannot tell its own sentences
             copies = np.flatnonzero(ngrams.is_copy(pieces) if ngrams else [])

@@ -137,10 +137,8 @@ class Scorer:
         distinct, rows = pieces.distinct()
         parts, _ = distinct.windows(TOKENS_PER_STEP)
         steps = [*budgeted(parts.lengths, TOKENS_PER_STEP)] or [slice(0)]
-        found, tokens = (
-            [self.measurer.measure(parts[step]) for step in steps],
-            distinct.tokens_of(rows),
-        )
+        found = [self.measurer.measure(parts[step]) for step in steps]
+        tokens = distinct.tokens_of(rows)
         return TokenMeasures(*(np.concatenate(c)[tokens] for c in zip(*found, strict=True)))
 
     def summarise(self, measured: Measured) -> dict[str, np.ndarray]:

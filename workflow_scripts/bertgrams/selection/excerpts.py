@@ -79,10 +79,8 @@ class Excerpts:
         """[R] neither very short nor repetitive."""
         words, kinds = self._hashed
         counts = self.rows.sums(words.sums(kinds >= WORD)).astype(np.int64)
-        by_row, unspaced = (
-            Ragged(words.ids[kinds >= WORD], counts),
-            kinds[kinds >= WORD] == UNSPACED,
-        )
+        by_row = Ragged(words.ids[kinds >= WORD], counts)
+        unspaced = kinds[kinds >= WORD] == UNSPACED
         again = repeated(by_row, 3)
         if unspaced.any():  # where three characters are hardly a word
             again = np.where(unspaced, repeated(by_row, 8), again)

@@ -16,7 +16,7 @@ def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 def run_starts(values: np.ndarray) -> np.ndarray:
     """Where each run of equal neighbours begins."""
-    return np.flatnonzero(np.r_[True, values[1:] != values[:-1]][: len(values)])
+    return np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])
 
 
 def budgeted(costs: np.ndarray, budget: float) -> Iterator[slice]:
