@@ -135,3 +135,9 @@ def test_the_page_works_by_keyboard_and_on_a_narrow_screen(cli, index, tmp_path)
         page.locator("summary").last.press("Enter")
         api.expect(page.locator("table").last).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_of_two_equally_near_words_the_one_with_the_same_letters_is_offered(scorer):
+    vocabulary = Vocabulary(scorer.index)
+    vocabulary.counts.update({"relieve": 9, "receive": 1})
+    assert vocabulary.nearest("recieve") == ("receive", 1)

@@ -80,10 +80,11 @@ def test_padding_reasoning_and_no_answer(scorer, tokenizer):
 
 
 def test_a_lead_is_read_but_earns_nothing(scorer, tokenizer):
-    (rewards,), guarded, _ = rewards_of(scorer, tokenizer, [" the door at dawn."], ["She opened"])
-    _, whole, _ = rewards_of(scorer, tokenizer, ["She opened the door at dawn."])
+    rest = " opened the small door by the river because he closed the gate."
+    (rewards,), guarded, _ = rewards_of(scorer, tokenizer, [rest], ["She"])
+    _, whole, _ = rewards_of(scorer, tokenizer, [f"She{rest}"])
     assert guarded == pytest.approx(whole)
-    assert len(rewards) == len(tokenizer(" the door at dawn.").input_ids)
+    assert len(rewards) == len(tokenizer(rest).input_ids)
 
 
 def test_a_prompt_is_not_priced_and_does_not_excuse_an_early_end(scorer, tokenizer):

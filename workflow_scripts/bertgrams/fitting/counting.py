@@ -70,9 +70,15 @@ def _rekeyed(
 
 
 def _column(path: Path, name: str) -> StreamedArray:
-    size = path.stat().st_size // _ROW.itemsize
-    blocks = (_read(path, _ROW, n, ROWS_IN_MEMORY)[name] for n in range(0, size, ROWS_IN_MEMORY))
-    return StreamedArray((size,), _ROW[name], blocks)
+    """Counts take the fewest bytes that hold them."""
+    size, dtype = path.stat().st_size // _ROW.itemsize, _ROW[name]
+
+    def blocks() -> Iterator[np.ndarray]:
+        return (_read(path, _ROW, n, ROWS_IN_MEMORY)[name] for n in range(0, size, ROWS_IN_MEMORY))
+
+    if name != "keys":
+        dtype = np.min_scalar_type(-1 - max((int(own.max()) for own in blocks()), default=0))
+    return StreamedArray((size,), dtype, (own.astype(dtype) for own in blocks()))
 
 
 def count_ngrams(corpus: Iterable[Ragged], path: Path) -> None:

@@ -76,7 +76,9 @@ class Index:
         import pyarrow as pa  # scoring does not need it
         import pyarrow.parquet as pq
 
-        return pq.ParquetFile(pa.BufferReader(pa.py_buffer(self.part(part, advice)))).read()
+        # One of Arrow's threads that lets go of this buffer while Python exits aborts the process.
+        data = pa.BufferReader(pa.py_buffer(self.part(part, advice)))
+        return pq.ParquetFile(data, pre_buffer=False).read(use_threads=False)
 
     @cached_property
     def examples(self) -> "pa.Table | None":

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -77,8 +77,11 @@ class Finder:
     def __init__(self, scorer: "Scorer") -> None:
         self.scorer, self.vocabulary = scorer, Vocabulary(scorer.index)
         self.nearest = cache(self.vocabulary.nearest)
-        seen = scorer.index.centroids.sizes > 0
-        self.new_words = NewWords(scorer.encoder, self.vocabulary.counts, seen)
+
+    @cached_property
+    def new_words(self) -> NewWords:
+        seen = self.scorer.index.centroids.sizes > 0
+        return NewWords(self.scorer.encoder, self.vocabulary.counts, seen)
 
     def _was_counted(self, word: _Word) -> bool:
         """A large index does not keep every sentence, but has counted every run of pieces."""

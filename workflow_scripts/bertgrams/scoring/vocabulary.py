@@ -8,6 +8,7 @@ import numpy as np
 from bertgrams.index.parts import Index
 from bertgrams.scoring.explanation import Evidence, cut_around
 from bertgrams.text.normalise import normalise
+from bertgrams.text.ragged import Ragged
 from bertgrams.text.words import WORD
 
 LONG_WORD = 7  # letters, from which a misspelling may be two edits away
@@ -17,8 +18,11 @@ def folded(word: str) -> str:
     return normalise(word).text.lower()
 
 
-def _letters(word: str) -> int:
-    return sum({1 << ord(letter) % 63 for letter in word})
+def _letters(words: list[str]) -> np.ndarray:
+    """[W, 32] how often each has each letter, or one that shares its column."""
+    codes = Ragged.of([[*map(ord, word)] for word in words])
+    cells = codes.sentence * 32 + codes.ids % 32
+    return np.bincount(cells, minlength=32 * len(words)).reshape(-1, 32).astype(np.int16)
 
 
 class Vocabulary:
@@ -42,16 +46,18 @@ class Vocabulary:
     @cached_property
     def _shapes(self) -> tuple[list[str], np.ndarray, np.ndarray]:
         words = [word for word, _ in self.counts.most_common()]
-        return words, np.array([*map(len, words)], int), np.array([*map(_letters, words)], int)
+        return words, np.array([*map(len, words)], int), _letters(words)
 
     def nearest(self, word: str) -> tuple[str, int] | None:
-        """The commonest of the nearest words, and its distance. Two letters swapped are one edit.
+        """The nearest word, and its distance; two letters swapped are one edit. Among equals, the
+        one with the most letters in common wins, and then the commonest.
         Another ending is no misspelling: a corpus with `reef` may well lack `reefs`."""
         from nltk import edit_distance  # slow to import
 
         (words, lengths, letters), most = self._shapes, 1 + (len(word) >= LONG_WORD)
-        alike = np.bitwise_count(letters ^ _letters(word)) <= 2 * most
-        close = (words[n] for n in np.flatnonzero(alike & (np.abs(lengths - len(word)) <= most)))
+        changed = np.abs(letters - _letters([word])).sum(1)  # an edit changes two at most
+        alike = np.flatnonzero((changed <= 2 * most) & (np.abs(lengths - len(word)) <= most))
+        close = (words[n] for n in alike[np.argsort(changed[alike], kind="stable")])
         found = [(own, edit_distance(word, own, transpositions=True)) for own in close]
         best = min(found, key=lambda pair: pair[1], default=None)
         if not best or best[1] > most or word.startswith(best[0]) or best[0].startswith(word):
