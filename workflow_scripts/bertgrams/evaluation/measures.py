@@ -1,6 +1,6 @@
 """Every measure of one generator's samples, each with its interval."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 
@@ -81,14 +81,12 @@ def measure_samples(
         losses = np.stack([*map(owners.sums, judge.losses(readable))])
         found["gpt2_ppl"] = bootstrap(losses, lambda sums: np.exp(_ratio(sums)), rng)
         each["gpt2_ppl"] = _ratio(losses)
-    for name, measure in (
-        ("rho", distinct_samples),
-        ("rho4", partial(distinct_ngrams, n=4)),
-        ("rho2", partial(distinct_ngrams, n=2)),
-    ):
-        found[name] = subsample(
-            compared, lambda rows, measure=measure: measure(distinct[rows]), rng
-        )  # type: ignore[misc]
+
+    def variety(measure: Callable[[Ragged], float]) -> Estimate:
+        return subsample(compared, lambda rows: measure(distinct[rows]), rng)
+
+    found["rho"] = variety(distinct_samples)
+    found |= {f"rho{n}": variety(partial(distinct_ngrams, n=n)) for n in (4, 2)}
     scores, frequencies = scorer.summarise(measured), index.centroids.word_totals(index.counts)
     found["length"] = mean(samples.lengths)
     for name in ("typicality", "fluency", "likeness"):
@@ -110,7 +108,7 @@ def measure_samples(
         found["bleu"] = bootstrap(
             by_text, lambda sums: smoothed_bleu(sums[:ORDER], sums[ORDER:].clip(1)), rng
         )
-    found["self_bleu"] = subsample(compared, lambda rows: self_bleu(distinct[rows]), rng)
+    found["self_bleu"] = variety(self_bleu)
     if references:
         overlaps = dict(zip(KINDS, rouge(plain, references), strict=True))
         found, each = found | {kind: mean(own) for kind, own in overlaps.items()}, each | overlaps

@@ -62,12 +62,29 @@ def _words(result: TextScore) -> Iterator[_Word]:
             ends.searchsorted(found.start(), "right") : starts.searchsorted(found.end())
         ]
         if own:
-            yield _Word(found[0], *found.span(), own)
+            yield _Word(found[0], found.start(), found.end(), own)
 
 
 def _nats(shares: Sequence[float | None]) -> np.ndarray:
     """About 1 for a real token, and for a score that the index lacks."""
     return -np.log(np.maximum([math.exp(-1) if own is None else own for own in shares], 1e-6))
+
+
+def _phrases(words: list[_Word], touching: list[bool], threshold: float) -> Iterator[list[_Word]]:
+    """Each word above the threshold, with its doubtful neighbours. A new word stands alone."""
+    free = {n for n, word in enumerate(words) if word.severity > threshold - NEIGHBOUR}
+    for n in sorted(free, key=lambda n: -words[n].severity):
+        if n in free and words[n].severity > threshold:
+            first = last = n
+            while not words[n].new and last - first + 1 < LONGEST_PHRASE:
+                if last + 1 in free and touching[last] and not words[last + 1].new:
+                    last += 1
+                elif first - 1 in free and touching[first - 1] and not words[first - 1].new:
+                    first -= 1
+                else:
+                    break
+            free -= set(range(first, last + 1))
+            yield words[first : last + 1]
 
 
 class Finder:
@@ -165,19 +182,5 @@ class Finder:
             if touch and self._is_doubled(first, second):
                 for word in (first, second):
                     word.severity, word.kind = max(word.severity + 3, least), FORM
-        free = {n for n, word in enumerate(words) if word.severity > threshold - NEIGHBOUR}
-        found = []
-        for n in sorted(free, key=lambda n: -words[n].severity):
-            if n in free and words[n].severity > threshold:
-                first = last = n
-                # A new word is a finding by itself.
-                while not words[n].new and last - first + 1 < LONGEST_PHRASE:
-                    if last + 1 in free and touching[last] and not words[last + 1].new:
-                        last += 1
-                    elif first - 1 in free and touching[first - 1] and not words[first - 1].new:
-                        first -= 1
-                    else:
-                        break
-                free -= set(range(first, last + 1))
-                found.append(self._finding(result.text, words[first : last + 1]))
+        found = (self._finding(result.text, own) for own in _phrases(words, touching, threshold))
         return sorted(found, key=lambda finding: finding.start)

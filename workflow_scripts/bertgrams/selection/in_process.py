@@ -37,7 +37,7 @@ def select(
     """
     chosen, path = load_settings(settings, {"pool": {"top": top}}), Path(output).expanduser()
     locations = [pool] if isinstance(pool, str | os.PathLike) else pool
-    files = corpus_files([*map(os.fspath, locations)])
+    files = corpus_files([os.fspath(own) for own in locations])
     if not isinstance(index, Scorer):
         index = Scorer.load(index, chosen.device, chosen.precision)
     check_selectable(index.index.manifest, index.index.name)

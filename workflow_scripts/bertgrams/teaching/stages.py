@@ -80,7 +80,8 @@ def train(trainer: Any) -> None:
 
 def passages(index: Index, student: Student, tokens: int, seed: int) -> list[list[int]]:
     """Up to so many tokens of the corpus's consecutive sentences. Each passage begins with one."""
-    rows, found = index.table("passages").select(["run", "text"]).to_pylist(), []
+    rows = index.table("passages").select(["run", "text"]).to_pylist()
+    found: list[list[int]] = []
     opening = student.ids(student.opening)
 
     def ids(text: str) -> list[int]:

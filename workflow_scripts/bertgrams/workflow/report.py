@@ -22,8 +22,9 @@ _PROGRESS = re.compile(r"\[\S+\] ([\d,]+ .*/s\b|shard \d|step \d|temperature \d)
 def _purpose(rule: str) -> str | None:
     """The first line of its script."""
     scripts = (workflow_root() / "workflow_scripts").glob(f"*/{rule}.py")
-    script = next((path for path in scripts if path.parent.name != "bertgrams"), None)
-    return script and (ast.get_docstring(ast.parse(script.read_bytes())) or "").partition("\n")[0]
+    for script in (path for path in scripts if path.parent.name != "bertgrams"):
+        return (ast.get_docstring(ast.parse(script.read_bytes())) or "").partition("\n")[0]
+    return None
 
 
 class Report:
