@@ -11,6 +11,7 @@ include: "rules/index.smk"
 include: "rules/pool.smk"
 include: "rules/policy.smk"
 include: "rules/evaluation.smk"
+include: "rules/trial.smk"
 include: "rules/analysis.smk"
 include: "rules/report.smk"
 

@@ -79,8 +79,9 @@ anchored:  # the recipe that does not collapse; see docs/generation.md
   anchor_temperature: 0.45  # ...at this temperature; lower trades variety for quality
   price_rate: 0.025  # how fast an overused n-gram's price rises; 0 is off; twice this oscillates
   typicality_weight: 0.0  # the calibrated BERT-gram reward; any above 0 triples the time
+  guarded_weight: 0.0  # the trainers' reward, of fluency and likeness; as slow
   coverage_weight: 0.0  # against overusing BERT-grams
-  credit_decay: 0.5  # a token shares those two with its neighbours, fading by this at each
+  credit_decay: 0.5  # a token shares those three with its neighbours, fading by this at each
   ml_weight: 0.0  # teacher forcing on the corpus, mixed in
   averaging: 0.95  # of the weights, per step; 0 keeps the last
   temperature: 1.0  # the operating point, which `generate` uses
@@ -105,6 +106,13 @@ evaluation:
 frontier:
   temperatures: [0.6, 0.8, 1.0]
   draws: 3  # of `evaluation.samples` each, for the intervals
+
+equal_diversity:  # for results/equal_diversity.png; the rest of the recipe is `rl`'s
+  rho2: [0.3, 0.13]  # each arm stops where its samples first have this share of distinct pairs
+  learning_rates: [0.00005, 0.00015, 0.0005]  # each arm is swept over these...
+  betas: [0.0065, 0.02, 0.05]  # ...and these
+  steps: 500  # at most
+  seeds: 3
 
 neighbours:  # Tables 1 and 2
   queries:

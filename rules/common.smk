@@ -80,9 +80,9 @@ def millions(wildcards):
     return CORPORA[wildcards.get("corpus", "main")].tokens / 1e6
 
 
-def arm_inputs(wildcards):
+def arm_inputs(arm):
     """The n-gram arm never sees BERT, so it does not wait for the index."""
-    return {"index": INDEX} if wildcards.arm == "ours" else {"bleu": f"{MAIN}/bleu.safetensors"}
+    return {"index": INDEX} if arm != "n-gram" else {"bleu": f"{MAIN}/bleu.safetensors"}
 
 
 def anchored_inputs(wildcards):

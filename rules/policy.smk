@@ -54,7 +54,7 @@ rule ml:
 rule rl:
     """The paper's recipe, with BLEU alone (`n-gram`) or with BERT-grams too (`ours`)."""
     input:
-        unpack(arm_inputs),
+        unpack(lambda w: arm_inputs(w.arm)),
         start="results/policies/pretrained.safetensors",
     output:
         policy="results/policies/{arm}.safetensors",

@@ -71,7 +71,7 @@ rule draw:
         png="results/{figure}.png",
         pdf="results/{figure}.pdf",
     wildcard_constraints:
-        figure="figure[1-6]|frontier",
+        figure="figure[1-6]|frontier|equal_diversity",
     localrule: True
     resources:
         **needs(1000, 5),

@@ -164,6 +164,13 @@ def make_project(folder, encoder=None, judge=None, **overlay):
         "anchored": {"steps": 6, "batch": 16},
         "evaluation": {"judge": judge, "samples": 20},
         "frontier": {"temperatures": [0.5, 1.0], "draws": 2},
+        "equal_diversity": {
+            "rho2": [0.6],
+            "learning_rates": [0.003],
+            "betas": [0.01],
+            "steps": 6,
+            "seeds": 2,
+        },
         "perturbation": {"length": 8, "sentences": 60},
         "long_range": {"reach": 5},
         "granularity": {"sentence": "She opened the $5 <b>door</b> by $x.", "ks": [1, 4]},

@@ -13,6 +13,7 @@ from bertgrams.policy.likelihood import likelihood_step, train_likelihood
 from bertgrams.policy.recipes import Recipe
 from bertgrams.policy.rewards import Rewards
 from bertgrams.policy.training import Training
+from bertgrams.scoring.guarded import piece_rewards
 from bertgrams.settings import load_settings
 from bertgrams.text.ragged import Ragged
 
@@ -41,6 +42,18 @@ def test_surprise_costs_a_token_and_fades_over_its_neighbours(scorer, samples):
     own = 2 * (surprise.mean() - surprise)
     expected = [sum(r * 0.5 ** abs(s - t) for s, r in enumerate(own)) for t in range(len(own))]
     assert Rewards(recipe, None, scorer).returns(one, {})[0] == pytest.approx(expected)
+
+
+def test_the_guarded_reward_takes_the_kernels_place_or_is_shared_with_neighbours(scorer, samples):
+    one = samples[1:]
+    earned = piece_rewards(scorer.measurer, one, scorer.measure_pieces(one))
+    places = range(len(earned))
+    in_place = replace(NOTHING, bertgram_weight=0.25, guarded_for_kernel=True)
+    expected = [0.25 * earned[t:].sum() / len(earned) for t in places]
+    assert Rewards(in_place, None, scorer).returns(one, {})[0] == pytest.approx(expected)
+    shared, own = replace(NOTHING, guarded_weight=2, credit_decay=0.5), earned - earned.mean()
+    expected = [sum(2 * own[s] * 0.5 ** abs(s - t) for s in places) for t in places]
+    assert Rewards(shared, None, scorer).returns(one, {})[0] == pytest.approx(expected)
 
 
 def test_an_overused_bertgram_costs(scorer):

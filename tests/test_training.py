@@ -86,7 +86,9 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
     corpus, scorer, tmp_path, monkeypatch, loop
 ):
     short = {"steps": 12, "batch": 8}
-    every_term = dict.fromkeys(["ml_weight", "coverage_weight", "typicality_weight"], 0.3)
+    every_term = dict.fromkeys(
+        ["ml_weight", "coverage_weight", "typicality_weight", "guarded_weight"], 0.3
+    )
     settings = load_settings({"pretrain": short, "anchored": short | every_term})
     monkeypatch.setattr(training_module, "SECONDS_BETWEEN_CHECKPOINTS", 0)
 

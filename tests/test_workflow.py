@@ -19,6 +19,7 @@ from bertgrams.workflow.job import Files, Job
 from bertgrams.workflow.plan import shown_settings
 
 TABLE = "results/table3.csv"
+ON_REQUEST = "results/frontier.png", "results/equal_diversity.png"
 SETTINGS = "--configfile", "tiny.yaml"
 DECLARES_CUDA = r'"device": "cuda".*"sources": \['  # among the settings, not the values
 AFTER_INDEX = {"index", "rl", "table3"}
@@ -28,7 +29,7 @@ AFTER_SHARDS = {"cluster", "assemble", "calibrate"} | AFTER_INDEX
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, encoder_folder, judge_folder):
     folder = make_project(tmp_path_factory.mktemp("it's a $run"), encoder_folder, judge_folder)
-    done = command("run", "-j8", "all", "results/frontier.png", *SETTINGS, cwd=folder)
+    done = command("run", "-j8", "all", *ON_REQUEST, *SETTINGS, cwd=folder)
     (folder / "said").write_text(done.stdout + done.stderr)
     return folder
 
@@ -62,6 +63,15 @@ def test_tables_and_samples(project):
     assert set(frontier.model) == {"anchored", *table.model}
     same, other = (set(pd.read_csv(project / f"results/table{n}.csv").neighbour) for n in (1, 2))
     assert "bank" in same - other
+
+
+def test_the_trial_has_each_arm_at_fresh_seeds_and_no_judge_in_its_sweep(project):
+    runs = pd.read_csv(project / "results/equal_diversity.csv")
+    assert list(runs)[:4] == ["model", "seed", "rho2", "gpt2_ppl"]
+    seeds = runs.groupby("model").seed.agg(list).to_dict()
+    assert seeds == {model: [1, 2] for model in ("ours", "n-gram", "guarded", "ml")}
+    sweep = "results/trial/sweep/guarded_0.003_0.01.json"
+    assert "fetch_judge" not in planned(project, "--forceall", target=sweep)
 
 
 def test_a_run_shows_a_line_for_each_stage_and_the_table_has_a_legend(project):
@@ -227,7 +237,7 @@ def test_every_kind_of_import_is_followed(tmp_path, code, followed):
 
 
 def test_each_rule_runs_its_own_script_and_asks_for_a_gpu_if_it_gets_a_device(project):
-    targets = "all", "results/frontier.png", "results/fit/main/forecast.txt"
+    targets = "all", *ON_REQUEST, "results/fit/main/forecast.txt"
     options = "--printshellcmds", *SETTINGS, "--config", "device=cuda", "pool={files: corpus.txt}"
     pool = "results/pool/score.parquet", "results/pool/select.parquet"
     runs = [  # the jobs of a pool are planned once it has been split

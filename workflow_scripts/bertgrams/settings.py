@@ -144,6 +144,7 @@ class Anchored(Section):
     batch: Annotated[int, Field(ge=2)]
     learning_rate: Positive
     typicality_weight: Weight
+    guarded_weight: Weight
     credit_decay: Share
     kl_weight: Weight
     price_rate: Weight
@@ -156,7 +157,7 @@ class Anchored(Section):
 
     @property
     def uses_bert(self) -> bool:
-        return bool(self.typicality_weight or self.coverage_weight)
+        return bool(self.typicality_weight or self.guarded_weight or self.coverage_weight)
 
 
 class Teaching(Section):
@@ -180,6 +181,19 @@ class Evaluation(Section):
 class Frontier(Section):
     temperatures: Annotated[list[Positive], Field(min_length=2)]
     draws: Annotated[int, Field(ge=2)]
+
+
+class EqualDiversity(Section):
+    rho2: Annotated[list[Annotated[float, Field(gt=0, lt=1)]], Field(min_length=1)]
+    learning_rates: Annotated[list[Positive], Field(min_length=1)]
+    betas: Annotated[list[Weight], Field(min_length=1)]
+    steps: Count
+    seeds: Annotated[int, Field(ge=2)]
+
+    @field_validator("rho2", "learning_rates", "betas")
+    @classmethod
+    def _each_once(cls, values: list[float]) -> list[float]:
+        return sorted(set(values))
 
 
 class Query(Section):
@@ -254,6 +268,7 @@ class Settings(Section):
     teach: Teaching
     evaluation: Evaluation
     frontier: Frontier
+    equal_diversity: EqualDiversity
     neighbours: Neighbours
     perturbation: Perturbation
     long_range: LongRange

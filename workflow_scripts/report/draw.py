@@ -2,7 +2,13 @@
 
 from bertgrams.paper.drawing import draw
 from bertgrams.paper.embedding_figures import granularity, long_range, perturbation
-from bertgrams.paper.training_figures import diversity, frontier, perplexity, rewards
+from bertgrams.paper.training_figures import (
+    diversity,
+    equal_diversity,
+    frontier,
+    perplexity,
+    rewards,
+)
 from bertgrams.workflow.job import Job
 
 FIGURES = {  # with heights in inches
@@ -13,6 +19,7 @@ FIGURES = {  # with heights in inches
     "figure5": (perplexity, 3.4),
     "figure6": (diversity, 3.0),
     "frontier": (frontier, 4.2),
+    "equal_diversity": (equal_diversity, 3.2),
 }
 
 

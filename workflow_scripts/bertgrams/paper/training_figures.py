@@ -1,4 +1,4 @@
-"""Painting Figures 4 to 6, and the frontier."""
+"""Painting Figures 4 to 6, the frontier, and the trial at equal diversity."""
 
 from collections.abc import Mapping
 
@@ -8,6 +8,7 @@ from matplotlib.figure import SubFigure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from bertgrams.paper.drawing import BLUE, GREEN, GREY, ORANGE, RED
+from bertgrams.paper.equal_diversity import summary
 
 LOOKS = {"ours": (BLUE, "o"), "n-gram": (ORANGE, "^"), "ml": (GREY, "s"), "anchored": (GREEN, "D")}
 PERPLEXITY = "perplexity under the judge"
@@ -94,3 +95,20 @@ def frontier(figure: SubFigure, table: pd.DataFrame) -> None:
         _logarithmic(axes)
     panels[0].set_ylabel(PERPLEXITY)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
+
+
+def equal_diversity(figure: SubFigure, table: pd.DataFrame) -> None:
+    means, looks = pd.DataFrame(summary(table)), LOOKS | {"guarded": LOOKS["anchored"]}
+    panels = figure.subplots(1, means.target.nunique(), sharey=True, squeeze=False)[0]
+    for axes, (target, rows) in zip(panels, means.groupby("target"), strict=True):
+        for place, row in enumerate(rows.itertuples()):
+            colour, mark = looks[row.model]
+            seeds = table.gpt2_ppl[(table.target == target) & (table.model == row.model)]
+            axes.plot([place - 0.12] * len(seeds), seeds, mark, c=colour, mfc="none")
+            axes.vlines(place, row.gpt2_ppl_low, row.gpt2_ppl_high, colour)
+            axes.plot(place, row.gpt2_ppl, "_", c=colour, ms=10)
+            axes.text(place + 0.12, row.gpt2_ppl, f"{row.gpt2_ppl:.0f}", va="center")
+        axes.set_xticks(range(len(rows)), rows.model)
+        axes.set(title=f"ρ2 = {target:g}", xlim=(-0.5, len(rows) - 0.5))
+        _logarithmic(axes)
+    panels[0].set_ylabel(PERPLEXITY)

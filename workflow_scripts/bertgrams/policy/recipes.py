@@ -15,9 +15,11 @@ class Recipe:
     snapshots: int = 1
     bleu_weight: float = 0.0
     bertgram_weight: float = 0.0
+    guarded_for_kernel: bool = False
     beta: float = 0.0
     alpha: float = 0.0
     typicality_weight: float = 0.0
+    guarded_weight: float = 0.0
     credit_decay: float = 0.0
     coverage_weight: float = 0.0
     price_rate: float = 0.0

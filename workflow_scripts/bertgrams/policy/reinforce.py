@@ -1,6 +1,7 @@
 """REINFORCE (Section 3.2): one loop for every reward."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -65,8 +66,10 @@ def reinforce(
     rewards: Rewards,
     anchor: Policy | None = None,
     corpus: Ragged | None = None,
+    until: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Train the policy in place. With `averaging`, it ends as a moving average of its weights."""
+    """Train the policy in place, for the recipe's steps or `until` it is done. With `averaging`, it
+    ends as a moving average of its weights."""
     recipe = rewards.recipe
     steps, snapshots, averaging = recipe.steps, recipe.snapshots, recipe.averaging
     due = {round(steps * (n / snapshots) ** 1.5) for n in range(1, snapshots)}  # denser early
@@ -78,7 +81,7 @@ def reinforce(
     if corpus and rate:
         prices = PolicyPrices(training.policy, corpus, rate, training.extras)
     progress = Progress("steps", steps, training.step)
-    while training.step < steps:
+    while training.step < steps and not until():
         started = time.perf_counter()
         record = reinforce_step(training, rewards, anchor, corpus, prices)
         if averaging:
@@ -95,7 +98,7 @@ def reinforce(
         if training.step in due:
             training.snapshot()
         training.save_if_due()
-    training.finish(steps, "average" if averaging else None)
+    training.finish(training.step, "average" if averaging else None)
 
 
 def save_reinforced(path: Path, training: Training, rewards: Rewards, tokenizer: str) -> None:

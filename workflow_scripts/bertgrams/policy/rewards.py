@@ -1,7 +1,8 @@
 """What a sampled batch earns, and which of its tokens get the credit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,10 +10,10 @@ from torch import Tensor
 
 from bertgrams.index.bleu import BleuTable
 from bertgrams.policy.recipes import Recipe
+from bertgrams.scoring.guarded import piece_rewards
+from bertgrams.scoring.scorer import Scorer
+from bertgrams.storage import map_arrays
 from bertgrams.text.ragged import Ragged
-
-if TYPE_CHECKING:
-    from bertgrams.scoring.scorer import Scorer
 
 MAX_SURPRISE = 10.0
 FREQUENCY_MEMORY = 0.9  # of the running frequencies, per step
@@ -44,7 +45,15 @@ def overuse(rows: np.ndarray, counts: np.ndarray, state: dict[str, Tensor]) -> n
 class Rewards:
     recipe: Recipe
     bleu: BleuTable | None = None  # each is needed only where the recipe gives it a weight
-    scorer: "Scorer | None" = None
+    scorer: Scorer | None = None
+
+    @classmethod
+    def of_arm(cls, recipe: Recipe, inputs: Mapping[str, Path], **hardware: str) -> "Rewards":
+        """For the paper's recipe, from the stamp of an `index`, or else from a table of `bleu`."""
+        if "index" not in inputs:
+            return cls(recipe, BleuTable.from_arrays(map_arrays(inputs["bleu"])))
+        scorer = Scorer.load(inputs["index"].parent, **hardware)
+        return cls(recipe, scorer.index.bleu, scorer)
 
     def returns(
         self, samples: Ragged, state: dict[str, Tensor]
@@ -56,11 +65,16 @@ class Rewards:
             shaped = self.bleu.shaped(samples)
             record["bleu"] = shaped.sum() / len(samples)
             rewards += weights.bleu_weight * shaped
-        if self.scorer and (
-            weights.bertgram_weight or weights.typicality_weight or weights.coverage_weight
-        ):
-            grams, kernel, surprise, _ = self.scorer.measure_pieces(samples)
+        guarded = weights.guarded_weight or weights.guarded_for_kernel
+        others = weights.bertgram_weight or weights.typicality_weight or weights.coverage_weight
+        if self.scorer and (guarded or others):
+            grams, kernel, surprise, _ = tokens = self.scorer.measure_pieces(samples)
             record |= {"bertgram": samples.means(kernel).mean(), "surprise": surprise.mean()}
+            if guarded:
+                earned = piece_rewards(self.scorer.measurer, samples, tokens)
+                record["guarded"] = samples.means(earned).mean()
+                nearby += weights.guarded_weight * earned
+                kernel = earned if weights.guarded_for_kernel else kernel
             rewards += weights.bertgram_weight * kernel / samples.lengths[samples.sentence]
             nearby -= weights.typicality_weight * np.minimum(surprise, MAX_SURPRISE)
             if weights.coverage_weight and (grams >= 0).any():

@@ -3,6 +3,7 @@
 import random
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,8 @@ def teach(
 ) -> dict[str, Any]:
     """Leave the model in `work/taught`. Returns the `prompts` given, and samples `before` and
     `after`. What an earlier run with the same arguments has left in `work` is not done again."""
-    chosen, seed, student = settings.teach, settings.seed, Student.load(model, settings.device)
+    load = partial(Student.load, device=settings.device, precision=settings.precision)
+    chosen, seed, student = settings.teach, settings.seed, load(model)
     prompts, asked = _prompts(student, given, settings)
     sampling = chosen.tokens, seed, chosen.temperature
     if not (first := work / f"before-{len(asked)}.json").exists():
@@ -62,13 +64,13 @@ def teach(
             log.info("Imitating the corpus.")
             train(imitation(student, scorer.index, chosen, seed, work / "imitating"))
             _finish(student, work / "imitating", work / "imitated")
-        student = Student.load(work / "imitated", settings.device)
+        student = load(work / "imitated")
     if not (work / "taught").exists():
         log.info("Learning from the reward of each token.")
         train(reinforcement(student, scorer, prompts, chosen, seed, work / "learning"))
         student.model.generation_config.update(**plain_sampling(chosen.temperature))
         _finish(student, work / "learning", work / "taught")
     del student
-    after = Student.load(work / "taught", settings.device).write(asked, *sampling)
+    after = load(work / "taught").write(asked, *sampling)
     shown = [own if isinstance(own, str) else own[0]["content"] for own in asked]
     return {"prompts": shown if given else [""] * len(shown), "before": before, "after": after}

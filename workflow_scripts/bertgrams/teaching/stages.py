@@ -18,7 +18,6 @@ from transformers import (
 )
 from trl import GRPOConfig
 
-from bertgrams.hardware import choose_dtype
 from bertgrams.index.parts import Index
 from bertgrams.policy.training import SECONDS_BETWEEN_CHECKPOINTS
 from bertgrams.progress import Progress, log
@@ -52,13 +51,12 @@ class _Watch(TrainerCallback):
 
 
 def _common(student: Student, folder: Path, seed: int) -> dict[str, Any]:
-    on_gpu = student.model.device.type == "cuda"
     return {
         "output_dir": str(folder),
         "seed": seed,
         "use_cpu": student.model.device.type == "cpu",
-        "bf16": on_gpu and choose_dtype(student.model.device).itemsize == 2,
-        "dataloader_pin_memory": on_gpu,
+        "bf16": student.bf16,
+        "dataloader_pin_memory": student.model.device.type == "cuda",
         "save_strategy": "no",
         "save_total_limit": 2,
         "logging_steps": 1,

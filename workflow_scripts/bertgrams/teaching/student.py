@@ -9,7 +9,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig
 
 from bertgrams.errors import BertgramsError
-from bertgrams.hardware import choose_device
+from bertgrams.hardware import choose_device, choose_dtype
 from bertgrams.hub import load_tokenizer, load_whole
 from bertgrams.progress import Progress
 from bertgrams.text.chat import answer_start
@@ -28,9 +28,10 @@ def plain_sampling(temperature: float) -> dict[str, Any]:
 class Student:
     model: Any
     tokenizer: Any
+    bf16: bool = False  # for the products; the weights stay in 32 bits
 
     @classmethod
-    def load(cls, folder: Path, device: str) -> "Student":
+    def load(cls, folder: Path, device: str, precision: str = "auto") -> "Student":
         try:
             config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         except ValueError as error:  # of an unknown kind, or one that brings its own code
@@ -45,7 +46,8 @@ class Student:
             raise BertgramsError(f"{folder} has no token that ends a text")
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
         model = load_whole(AutoModelForCausalLM, folder, dtype=torch.float32)
-        return cls(model.to(choose_device(device)), tokenizer)
+        place = choose_device(device)
+        return cls(model.to(place), tokenizer, choose_dtype(place, precision) == torch.bfloat16)
 
     def save(self, folder: Path) -> None:
         self.model.config.use_cache = True  # trainers turn it off
@@ -83,7 +85,8 @@ class Student:
             batch = self.tokenizer.pad({"input_ids": ids}, return_tensors="pt").to(
                 self.model.device
             )
-            found = self.model.eval().generate(**batch, generation_config=config)
+            with torch.autocast(self.model.device.type, torch.bfloat16, self.bf16):
+                found = self.model.eval().generate(**batch, generation_config=config)
             found = found[:, batch.input_ids.shape[1] :]
             texts += self.tokenizer.batch_decode(found, skip_special_tokens=True)
             progress.advance(len(ids))

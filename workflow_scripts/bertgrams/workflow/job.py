@@ -52,8 +52,10 @@ class Job:
     def checkpoint(self) -> Iterator[Path]:
         """A file named for this job's settings, code and inputs, so that no other run resumes it.
         It is removed when the block ends well, so write the outputs inside the block."""
-        inputs = [checksum(path) for _, path in sorted(self.input.items())]
-        folder, name = self.output.policy.parent / "checkpoints", self.output.policy.stem
+        named = (own for _, own in sorted(self.input.items()))
+        inputs = [checksum(p) for own in named for p in (own if isinstance(own, list) else [own])]
+        first = next(iter(self.output.values()))
+        folder, name = first.parent / "checkpoints", first.stem
         current = folder / f"{name}.{fingerprint([self.identity, inputs])}.safetensors"
         for path in set(folder.glob(f"{name}.*.safetensors")) - {current}:
             path.unlink()

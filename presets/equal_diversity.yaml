@@ -1,0 +1,10 @@
+# The trial of docs/results.md, on a fifth of the paper's text. Give it after presets/paper.yaml.
+sample:
+  max_sentences: 108000
+  calibration_share: 0.03
+  test_share: 0.03
+pretrain:
+  steps: 2500
+  dropout: 0.3
+rl:
+  batch: 64

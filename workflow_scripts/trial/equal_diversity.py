@@ -1,0 +1,50 @@
+"""Judge each run's samples, beside tempered ML's at the same diversity."""
+
+import pandas as pd
+
+from bertgrams.evaluation.perplexity import Judge
+from bertgrams.index.bleu import BleuTable
+from bertgrams.paper.draws import SAMPLES_KEPT
+from bertgrams.paper.equal_diversity import summary
+from bertgrams.paper.table3 import table3_row
+from bertgrams.paper.trial import at_diversity
+from bertgrams.policy.files import load_policy
+from bertgrams.progress import Progress
+from bertgrams.storage import map_arrays, read_json
+from bertgrams.tables import write_csv, write_lines
+from bertgrams.text.pieces import PieceTokenizer
+from bertgrams.text.ragged import Ragged
+from bertgrams.workflow.job import Job
+
+
+def main(job: Job) -> None:
+    tokenizer, size = PieceTokenizer.load(job.input.tokenizer), job.settings.evaluation.samples
+    bleu = BleuTable.from_arrays(map_arrays(job.input.bleu))
+    judge = Judge(**read_json(job.input.judge)["model"], **job.hardware)
+    ml, _ = load_policy(job.input.ml, **job.hardware)
+    points = [*map(read_json, job.input.runs)]
+    for target, seed in dict.fromkeys((point["target"], point["seed"]) for point in points):
+        temperature, samples = at_diversity(ml, target, size, seed)
+        own = {"model": "ml", "seed": seed, "target": target, "temperature": temperature}
+        points.append(dict.fromkeys(points[0]) | own | {"samples": samples.tolist()})
+
+    rows, lines, progress = [], [], Progress("sets of samples judged", len(points))
+    for point in points:
+        samples = Ragged.of(point.pop("samples"))
+        judged = table3_row(samples, tokenizer, judge, bleu)
+        rows.append(dict.fromkeys(["model", "seed", "rho2", "gpt2_ppl"]) | point | judged)
+        lines += ["# {model}, ρ2 {target}, seed {seed}".format(**point)]
+        lines += [*tokenizer.decode(samples[:SAMPLES_KEPT]), ""]
+        progress.advance()
+    write_csv(job.output.table, rows)
+    write_csv(job.output.summary, summary(pd.DataFrame(rows)))
+    sweep = pd.DataFrame(point for path in job.input.sweep for point in read_json(path))
+    write_csv(job.output.sweep, sweep.drop(columns="samples").to_dict("records"))
+    write_lines(job.output.samples, lines)
+    caption = (
+        "Perplexity at equal diversity; lower is better. Each dot is a seed, and each bar the 95% "
+        f"interval of their geometric mean. RL stops where {size} samples first have that ρ2. "
+        "`ours` mixes BLEU with the paper's reward, `guarded` with fluency and likeness, and "
+        "`n-gram` with nothing. `ml` has no RL, and is sampled at a low temperature."
+    )
+    write_lines(job.output.caption, [caption.replace("`", "")])
