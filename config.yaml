@@ -6,7 +6,7 @@ held_out: null  # text for calibration and test; null sets part of the corpus as
 against: null  # other text, for `likeness` to contrast the corpus with; null: see `background`
 seed: 0
 device: auto  # cpu or cuda; on a cluster, `cuda` is what makes jobs ask for a GPU
-precision: auto  # bf16 where the hardware has it, else int8 if `encoder.int8` allows, else fp32
+precision: auto  # int8 where `encoder.int8` allows it, else bf16 where the hardware has that, else fp32
 
 reading:
   format: auto  # by the file's name; or text, markdown, csv, jsonl or parquet

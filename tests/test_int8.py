@@ -1,5 +1,7 @@
 """Eight-bit products and storage, against fp32."""
 
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -74,13 +76,15 @@ def test_scores_are_near_fp32_and_do_not_depend_on_the_batch(eight, encoder_fold
 
 
 def test_auto_means_int8_only_where_allowed_faster_and_accurate(encoder_folder, monkeypatch):
-    def chosen(allowed=True, bf16=False):
+    def chosen(allowed=True, bf16=False, amx=False):
+        monkeypatch.setattr("bertgrams.hardware.cpu_has_amx", lambda: amx)
         monkeypatch.setattr("bertgrams.hardware.cpu_has_bf16", lambda: bf16)
         return Encoder(EncoderSpec(str(encoder_folder), int8=allowed), "cpu").precision
 
     assert chosen() == "fp32"  # too narrow to gain
     monkeypatch.setattr(model, "MIN_INT8_WIDTH", 1)
-    assert (chosen(), chosen(allowed=False), chosen(bf16=True)) == ("int8", "fp32", "bf16")
+    assert (chosen(), chosen(allowed=False), chosen(bf16=True)) == ("int8", "fp32", "int8")
+    assert chosen(bf16=True, amx=True) == chosen(allowed=False, bf16=True) == "bf16"
     monkeypatch.setattr(model, "MAX_INT8_ERROR", 0.001)
     assert chosen() == "fp32"
 
@@ -88,3 +92,9 @@ def test_auto_means_int8_only_where_allowed_faster_and_accurate(encoder_folder, 
 def test_int8_is_refused_where_it_cannot_be_had(tmp_path):
     with pytest.raises(BertgramsError, match="int8 needs"):
         Encoder(EncoderSpec(str(make_encoder(tmp_path, "electra"))), "cpu", "int8")
+
+
+@pytest.mark.parametrize("precision", ["int8", "bf16", "fp32"])
+def test_a_pickled_scorer_keeps_the_precision_that_was_asked_for(index, precision):
+    scorer = pickle.loads(pickle.dumps(Scorer.load(index, "cpu", precision)))
+    assert scorer.encoder.precision == precision

@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from bertgrams.errors import BertgramsError
-from bertgrams.private_torch import cpu_has_bf16, gelu_in_place, prepacked_linear
+from bertgrams.private_torch import cpu_has_amx, cpu_has_bf16, gelu_in_place, prepacked_linear
 
 _IMPORTED_BY = os.getpid()
 
@@ -48,6 +48,12 @@ def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     else:
         native = device.type == "cpu" and cpu_has_bf16()
     return torch.bfloat16 if native else torch.float32
+
+
+def int8_is_fastest(device: torch.device) -> bool:
+    """Eight-bit products have twice the rate of any others. With AMX, though, products are so cheap
+    that converting their inputs would be most of the work."""
+    return device.type == "cpu" and not cpu_has_amx()
 
 
 def varied_attention(device: torch.device) -> AbstractContextManager:

@@ -18,6 +18,13 @@ def cpu_has_bf16() -> bool:
         return False
 
 
+def cpu_has_amx() -> bool:
+    try:
+        return torch.cpu._is_amx_tile_supported()
+    except _MISSING:
+        return False
+
+
 def _aten(name: str, plain: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return getattr(torch.ops.aten, name, plain)
 

@@ -12,7 +12,13 @@ from bertgrams.encoder.int8 import SAMPLE_SENTENCES
 from bertgrams.encoder.packed_bert import PackedBert, is_supported
 from bertgrams.encoder.spec import EncoderSpec, resolve_layer
 from bertgrams.errors import BertgramsError
-from bertgrams.hardware import choose_device, choose_dtype, one_thread_if_forked, varied_attention
+from bertgrams.hardware import (
+    choose_device,
+    choose_dtype,
+    int8_is_fastest,
+    one_thread_if_forked,
+    varied_attention,
+)
 from bertgrams.hub import model_folder
 from bertgrams.private_torch import has_integer_products
 from bertgrams.storage import read_json
@@ -34,7 +40,7 @@ class Encoder:
         folder = model_folder(spec.name, spec.revision)
         config = read_json(folder / "config.json")
         layer = resolve_layer(spec.layer, config)
-        self.spec = replace(spec, layer=layer)
+        self.spec, self.asked_precision = replace(spec, layer=layer), precision
         self.tokenizer = PieceTokenizer.from_model(folder)
         self.device = choose_device(device)
         self.dtype = choose_dtype(self.device, precision)
@@ -51,7 +57,7 @@ class Encoder:
         self.precision = "fp32" if self.dtype == torch.float32 else "bf16"
         allowed = precision == "auto" and spec.int8 and self.width >= MIN_INT8_WIDTH
         self.stores_int8 = allowed or precision == "int8"
-        if precision == "int8" or (allowed and self.precision == "fp32"):
+        if precision == "int8" or (allowed and int8_is_fastest(self.device)):
             if packed and self.device.type == "cpu" and has_integer_products():
                 self._try_int8(PackedBert(folder, config, layer, self.device, torch.float32, True))
             if precision == "int8" != self.precision:

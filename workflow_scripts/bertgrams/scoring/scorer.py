@@ -89,7 +89,7 @@ class Scorer:
         content = self.index.folder or {
             name: part.tobytes() for name, part in self.index.parts.items()
         }
-        precision = "fp32" if self.encoder.precision == "fp32" else "auto"
+        precision = "fp32" if self.encoder.precision == "fp32" else self.encoder.asked_precision
         return _unpickle, (
             json.dumps(self.index.manifest),
             content,

@@ -96,6 +96,9 @@ class TokenGRPOTrainer(GRPOTrainer):
             model, inputs | {"advantages": inputs["advantages"][:, :width]}
         )
 
+    def _send_telemetry(self) -> None:
+        """TRL would tell the hub about the model and the machine."""
+
     def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
         super()._save_optimizer_and_scheduler(output_dir)
         if self.args.should_save:
