@@ -90,13 +90,13 @@ anchored:  # the recipe that does not collapse; see docs/generation.md
 teach:  # for `bertgrams teach`; see docs/teaching.md
   imitation_tokens: 30000  # of teacher forcing first, where there are no prompts; 0 is none
   imitation_rate: 0.0001
-  steps: 20  # of RL
+  steps: 30  # of RL
   batch: 32
   tokens: 24  # that the model writes in each sample
-  learning_rate: 0.00002  # for a model of about 100 million weights; lower it for a larger one
-  kl_weight: 0.5  # to the model that RL starts from
-  price_rate: 0.3  # how fast an overused n-gram's price rises; 0 is off
-  temperature: 0.8  # of sampling, in training and in the saved model; lower trades variety for quality
+  learning_rate: 0.00003  # for a model of about 100 million weights; lower it for a larger one
+  kl_weight: 0.2  # to the model that RL starts from
+  price_rate: 0.4  # how fast an overused n-gram's price rises; 0 is off
+  temperature: 0.7  # of sampling, in training and in the saved model; lower trades variety for quality
   samples: 200  # to evaluate, before and after
 
 evaluation:

@@ -131,6 +131,7 @@ def run(arm: str, seed: int) -> None:
 
 for arm in ("classifier", "untaught"):
     keep(untaught, arm, 0)
+keep(untaught, "untaught", 0, 0, chosen.temperature)
 for seed in args.seeds:
     for arm in args.arms:
         if not (
