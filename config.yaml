@@ -110,7 +110,7 @@ frontier:
 equal_diversity:  # for results/equal_diversity.png; the rest of the recipe is `rl`'s
   rho2: [0.3, 0.13]  # each arm stops where its samples first have this share of distinct pairs
   learning_rates: [0.00005, 0.00015, 0.0005]  # each arm is swept over these...
-  betas: [0.0065, 0.02, 0.05]  # ...and these
+  betas: [0.0065, 0.02]  # ...and these
   steps: 500  # at most
   seeds: 3
 

@@ -94,6 +94,26 @@ def test_a_stopped_fit_takes_its_children_with_it(tmp_path, encoder_folder, send
         assert [line for line in said if not line.startswith("[")] == ["bertgrams: interrupted"]
 
 
+def test_kill_stops_a_run_that_a_script_put_in_the_background(
+    tmp_path, encoder_folder, judge_folder
+):
+    make_project(tmp_path, encoder_folder, judge_folder, pretrain={"steps": 10**6})
+    words = "run", "results/policies/pretrained.safetensors", "--configfile", "tiny.yaml"
+    run = subprocess.Popen(
+        [sys.executable, "-m", "bertgrams", *words],
+        cwd=tmp_path,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),
+    )
+    try:
+        wait_for((tmp_path / "results/logs/pretrain.log").exists)
+        children = psutil.Process(run.pid).children(recursive=True)
+        run.terminate()
+        assert run.wait(10) != 0
+        wait_for(lambda: not any(map(is_alive, children)), seconds=2)
+    finally:
+        run.kill()
+
+
 @pytest.mark.slow
 def test_a_killed_job_resumes_and_does_not_restart(
     tmp_path, encoder_folder, judge_folder, monkeypatch

@@ -1,6 +1,6 @@
 """What 8 bits do to the scores, from the kept runs of `benchmarks/labelled --split test`.
 
-Run that with `--only ours`, once as it is on a processor without bf16 and once with `--settings
+Run that with `--only ours`, once as it is on an x86 processor and once with `--settings
 '{precision: fp32}'`, and give the two folders that it made. Each index is then scored in both
 precisions, as on another processor. Prints CSV.
 """

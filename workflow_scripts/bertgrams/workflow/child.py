@@ -4,9 +4,12 @@
 """
 
 import os
+import signal
 import sys
 import threading
 import time
+
+INTERRUPT = signal.SIGUSR1  # as Ctrl-C, which a script's background commands ignore
 
 
 def end_with_parent(parent: int) -> None:
@@ -19,6 +22,7 @@ def end_with_parent(parent: int) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(INTERRUPT, signal.default_int_handler)
     end_with_parent(int(sys.argv.pop(1)))
     from snakemake.cli import main
 

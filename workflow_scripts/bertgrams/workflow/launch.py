@@ -11,6 +11,7 @@ from pathlib import Path
 from bertgrams.settings import Settings
 from bertgrams.shipped import workflow_root
 from bertgrams.storage import write_json
+from bertgrams.workflow.child import INTERRUPT
 from bertgrams.workflow.report import Report
 
 SETTINGS_FILE = "settings.json"
@@ -31,7 +32,7 @@ def snakemake_arguments(given: Sequence[str]) -> list[str]:
     return [f"--snakefile={workflow_root() / 'Snakefile'}", *cores, *map(_located, given)]
 
 
-def follow(arguments: Sequence[str], local: bool = False) -> Report:
+def follow(arguments: Sequence[str]) -> Report:
     """Run Snakemake, showing a line for each stage. It and its jobs end when this process does."""
     child = [sys.executable, "-m", "bertgrams.workflow.child", str(os.getpid())]
     words, report = [*child, *snakemake_arguments(arguments)], Report()
@@ -41,8 +42,8 @@ def follow(arguments: Sequence[str], local: bool = False) -> Report:
             for line in run.stderr:
                 report.add(line)
         except KeyboardInterrupt:  # what they now print, tracebacks included, is not passed on
-            # Jobs that may not be `local` have to be cancelled by Snakemake.
-            run.send_signal(signal.SIGKILL if local else signal.SIGINT)
+            # Jobs that may be on a cluster have to be cancelled by Snakemake.
+            run.send_signal(signal.SIGKILL if report.is_local else INTERRUPT)
             run.communicate()
             raise
         finally:
@@ -65,4 +66,4 @@ def build(
     options = [f"--directory={folder}", f"--configfile={folder / SETTINGS_FILE}"]
     options += [f"--jobs={jobs}"] if jobs else []
     options += [f"--profile={profile}"] if profile else []
-    return not follow([*targets, *options], not (profile or os.getenv("SNAKEMAKE_PROFILE"))).failed
+    return not follow([*targets, *options]).failed
