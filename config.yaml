@@ -90,7 +90,7 @@ anchored:  # the recipe that does not collapse; see docs/generation.md
 teach:  # for `bertgrams teach`; see docs/teaching.md
   imitation_tokens: 30000  # of teacher forcing first, where there are no prompts; 0 is none
   imitation_rate: 0.0001
-  steps: 30  # of RL
+  steps: null  # of RL; null is 30, or 15 with prompts, since more make answers stray from them
   batch: 32
   tokens: 24  # that the model writes in each sample
   learning_rate: 0.00003  # for a model of about 100 million weights; lower it for a larger one

@@ -51,6 +51,7 @@ args = parser.parse_args()
 torch.set_num_threads(1)
 show_log()
 folder, chosen = args.folder, load_settings({"teach": args.settings}).teach
+steps = chosen.steps_for(bool(args.questions))
 tag = "".join(f", {name} {value}" for name, value in args.settings.items() if name != "steps")
 lines = [line for line in args.book.read_text("utf-8").splitlines() if line.strip()]
 corpus, rest = lines[: 2 * len(lines) // 3], lines[2 * len(lines) // 3 :]
@@ -121,7 +122,7 @@ def run(arm: str, seed: int) -> None:
 
     class Keep(TrainerCallback):
         def on_step_end(self, _: Any, state: Any, control: Any, **named: Any) -> None:
-            if state.global_step % args.every == 0 or state.global_step == chosen.steps:
+            if state.global_step % args.every == 0 or state.global_step == steps:
                 keep(student, arm + tag, seed, state.global_step, chosen.temperature)
                 student.model.train()
 
@@ -135,7 +136,7 @@ keep(untaught, "untaught", 0, 0, chosen.temperature)
 for seed in args.seeds:
     for arm in args.arms:
         if not (
-            folder / "samples" / f"{arm}{tag}.{seed}.{chosen.steps}.{chosen.temperature}.json"
+            folder / "samples" / f"{arm}{tag}.{seed}.{steps}.{chosen.temperature}.json"
         ).exists():
             run(arm, seed)
 
@@ -164,6 +165,7 @@ for path in sorted(p for p in folder.glob("samples/*.json") if not re.match("cla
         echoes = np.array(
             [bool(runs_of(a, 5) & runs_of(q, 5)) for a, q in zip(texts, questions, strict=True)]
         )
+        flags = flags * ~echoes
         answers, prompts = map(minilm_embedder("en"), (texts, questions))
         row |= {"echoes": echoes.mean(), "similarity": (answers * prompts).sum(1)[~echoes].mean()}
     copied = np.mean([bool(runs_of(text) & known) for text in texts])

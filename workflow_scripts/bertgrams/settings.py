@@ -163,7 +163,7 @@ class Anchored(Section):
 class Teaching(Section):
     imitation_tokens: Annotated[int, Field(ge=0)]
     imitation_rate: Positive
-    steps: Count
+    steps: Count | None
     batch: Annotated[int, Field(ge=4)]
     tokens: Count
     learning_rate: Positive
@@ -171,6 +171,9 @@ class Teaching(Section):
     price_rate: Weight
     temperature: Positive
     samples: Count
+
+    def steps_for(self, prompted: bool) -> int:
+        return self.steps or (15 if prompted else 30)
 
 
 class Evaluation(Section):

@@ -118,7 +118,7 @@ def reinforcement_options(
     """For any GRPO trainer. Its KL term is to the model in the folder that `student` came from."""
     arguments = GRPOConfig(
         **_common(student, folder, seed),
-        max_steps=settings.steps,
+        max_steps=settings.steps_for(prompts[0] != student.opening),
         learning_rate=settings.learning_rate,
         lr_scheduler_type="constant",
         beta=settings.kl_weight,
