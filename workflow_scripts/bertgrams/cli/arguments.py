@@ -177,7 +177,7 @@ def _teach(parser: ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, metavar="FOLDER")
     add("--prompts", metavar="FILE", help="to answer in the corpus's voice; one in each row")
     add("--real", metavar="FILE", help="real text to compare with; default: the index's own")
-    add("--steps", type=count, metavar="N", help=f"of RL; {_default('teach.steps')}")
+    add("--steps", type=count, metavar="N", help="of RL; default: 30, or 15 with --prompts")
     add("--tokens", type=count, metavar="N", help=f"in each sample; {_default('teach.tokens')}")
     add("--samples", type=count, metavar="N", help=f"to evaluate; {_default('teach.samples')}")
     add("--judge", help=f"the model for perplexity, or `none`; {_default('evaluation.judge')}")
