@@ -74,7 +74,7 @@ rule equal_diversity:
         caption="results/captions/equal_diversity.txt",
     threads: THREADS
     resources:
-        **needs(3000, 10 + 2 * len(TRIAL.rho2) * TRIAL.seeds, gpu=True),
+        **needs(3000, 10 + 2 * len(TRIAL.rho2) * (TRIAL.seeds + len(SWEEP)), gpu=True),
     params:
         **stage("equal_diversity", "device", "precision", "evaluation.samples"),
     shell:

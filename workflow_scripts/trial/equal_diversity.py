@@ -28,7 +28,8 @@ def main(job: Job) -> None:
         own = {"model": "ml", "seed": seed, "target": target, "temperature": temperature}
         points.append(dict.fromkeys(points[0]) | own | {"samples": samples.tolist()})
 
-    rows, lines, progress = [], [], Progress("sets of samples judged", len(points))
+    sweep = [point for path in job.input.sweep for point in read_json(path)]
+    rows, lines, progress = [], [], Progress("sets of samples judged", len(points) + len(sweep))
     for point in points:
         samples = Ragged.of(point.pop("samples"))
         judged = table3_row(samples, tokenizer, judge, bleu)
@@ -38,13 +39,15 @@ def main(job: Job) -> None:
         progress.advance()
     write_csv(job.output.table, rows)
     write_csv(job.output.summary, summary(pd.DataFrame(rows)))
-    sweep = pd.DataFrame(point for path in job.input.sweep for point in read_json(path))
-    write_csv(job.output.sweep, sweep.drop(columns="samples").to_dict("records"))
+    for point in sweep:  # only now, when it can have no part in the choice of settings
+        point["gpt2_ppl"] = judge.perplexity(tokenizer.decode(Ragged.of(point.pop("samples"))))
+        progress.advance()
+    write_csv(job.output.sweep, sweep)
     write_lines(job.output.samples, lines)
     caption = (
         "Perplexity at equal diversity; lower is better. Each dot is a seed, and each bar the 95% "
         f"interval of their geometric mean. RL stops where {size} samples first have that ρ2. "
-        "`ours` mixes BLEU with the paper's reward, `guarded` with fluency and likeness, and "
-        "`n-gram` with nothing. `ml` has no RL, and is sampled at a low temperature."
+        "The reward of 'n-gram' is BLEU; 'ours' adds the paper's reward to that, and 'guarded' "
+        "fluency and likeness. 'ml' has no RL, and is sampled at a low temperature."
     )
-    write_lines(job.output.caption, [caption.replace("`", "")])
+    write_lines(job.output.caption, [caption])
