@@ -1,6 +1,7 @@
 # `make` builds Table 3 and prints it. `make test` runs the tests. Each sets up .venv first.
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --quiet --disable-pip-version-check --constraint requirements.txt --editable
 
 .PHONY: table test test-slow lint
 
@@ -8,13 +9,13 @@ table: .venv/installed
 	@$(BIN)/bertgrams run -j8 results/table3.csv
 	@$(BIN)/python -m bertgrams.paper.legend results
 
-test: .venv/installed
+test: .venv/tools
 	$(BIN)/pytest -n 2 --dist loadfile
 
-test-slow: .venv/installed
+test-slow: .venv/tools
 	$(BIN)/pytest -m slow -n 2
 
-lint: .venv/installed
+lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -24,5 +25,9 @@ lint: .venv/installed
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --quiet --disable-pip-version-check --constraint requirements.txt --editable ".[dev,cluster,datatrove,trl]"
+	$(INSTALL) .
+	touch $@
+
+.venv/tools: .venv/installed
+	$(INSTALL) ".[dev,cluster,datatrove,trl]"
 	touch $@

@@ -145,7 +145,7 @@ def _time_clustering(bench: Bench, words: list[np.ndarray], k: int) -> None:
                 lambda x: KMeans(k, random_state=0).fit(x.astype("f4")).cluster_centers_,
             )
         )
-    inertia = [sum(map(_inertia, words, own)) for own in found]
+    inertia = [sum(map(_inertia, words, own, strict=True)) for own in found]
     bench.record(
         f"cluster {len(words)} words, {sum(map(len, words)):,} vectors, on one core",
         ours,

@@ -88,9 +88,8 @@ def test_prepacked_products_equal_plain_ones_and_a_torch_without_them_falls_back
     torch.testing.assert_close(FrozenLinear(weight, bias)(x, gelu=True), expected)
 
     monkeypatch.setattr(torch, "ops", SimpleNamespace(aten=None))
-    monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported")
     bare = SimpleNamespace(**runpy.run_path(private_torch.__file__))
-    assert (bare.prepacked_linear(weight, bias), bare.cpu_has_bf16()) == (None, False)
+    assert bare.prepacked_linear(weight, bias) is None
     torch.testing.assert_close(bare.gelu_in_place(x @ weight.T + bias), expected)
     for function, backward in (
         (torch.tanh, bare.tanh_backward),

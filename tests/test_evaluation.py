@@ -83,7 +83,7 @@ def test_corpus_bleu_and_rouge_equal_their_libraries(encoder_folder):
     assert row["bleu"] == pytest.approx(
         corpus_bleu([known] * 20, asked, smoothing_function=SmoothingFunction().method3), rel=0.02
     )
-    scores = map(RougeScorer(["rouge2"]).score, references, samples)
+    scores = map(RougeScorer(["rouge2"]).score, references, samples, strict=True)
     assert row["rouge2"] == pytest.approx(np.mean([score["rouge2"].fmeasure for score in scores]))
     with pytest.raises(BertgramsError, match="20 samples for 19 references"):
         evaluate(scorer, {"a": samples}, references=references[1:], judge=None)

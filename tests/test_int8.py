@@ -76,9 +76,12 @@ def test_scores_are_near_fp32_and_do_not_depend_on_the_batch(eight, encoder_fold
 
 
 def test_auto_means_int8_only_where_allowed_faster_and_accurate(encoder_folder, monkeypatch):
+    known = torch.cpu.get_capabilities()
+
     def chosen(allowed=True, bf16=False, amx=False):
-        monkeypatch.setattr("bertgrams.hardware.cpu_has_amx", lambda: amx)
-        monkeypatch.setattr("bertgrams.hardware.cpu_has_bf16", lambda: bf16)
+        has = {"amx_tile": amx, "avx512_bf16": bf16}
+        assert has.keys() <= known.keys()
+        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: has)
         return Encoder(EncoderSpec(str(encoder_folder), int8=allowed), "cpu").precision
 
     assert chosen() == "fp32"  # too narrow to gain

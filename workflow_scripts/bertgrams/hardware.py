@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from bertgrams.errors import BertgramsError
-from bertgrams.private_torch import cpu_has_amx, cpu_has_bf16, gelu_in_place, prepacked_linear
+from bertgrams.private_torch import gelu_in_place, prepacked_linear
 
 _IMPORTED_BY = os.getpid()
 
@@ -36,6 +36,10 @@ def available_device(name: str) -> str:
     return "cpu" if name.startswith("cuda") and not torch.cuda.is_available() else name
 
 
+def _cpu_has(instructions: str) -> bool:
+    return bool(torch.cpu.get_capabilities().get(instructions))
+
+
 def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     """bf16 only where the hardware multiplies it natively: emulated, it is slower than fp32.
     `int8` is for the encoder alone, so here it is `auto`."""
@@ -46,14 +50,14 @@ def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and cpu_has_bf16()
+        native = device.type == "cpu" and _cpu_has("avx512_bf16")
     return torch.bfloat16 if native else torch.float32
 
 
 def int8_is_fastest(device: torch.device) -> bool:
     """Eight-bit products have twice the rate of any others. With AMX, though, products are so cheap
     that converting their inputs would be most of the work."""
-    return device.type == "cpu" and not cpu_has_amx()
+    return device.type == "cpu" and not _cpu_has("amx_tile")
 
 
 def varied_attention(device: torch.device) -> AbstractContextManager:

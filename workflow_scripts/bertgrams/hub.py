@@ -6,6 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
+lazy import huggingface_hub
+lazy from huggingface_hub.errors import GatedRepoError
+lazy from transformers import AutoTokenizer
+lazy from transformers.integrations import deepspeed
+lazy from transformers.utils import logging
 
 from bertgrams.errors import BertgramsError
 from bertgrams.storage import data_fingerprint
@@ -31,12 +36,9 @@ def model_folder(name: str, revision: str | None = None, chat: bool = False) -> 
     The network is used only if the cache lacks it."""
     folder = Path(name).expanduser()
     if not folder.is_dir():
-        from huggingface_hub import snapshot_download  # slow to import
-        from huggingface_hub.errors import GatedRepoError
-
         for offline in (True, False):
             try:
-                found = snapshot_download(
+                found = huggingface_hub.snapshot_download(
                     name,
                     revision=revision,
                     allow_patterns=MODEL_FILES + ["*.jinja"] * chat,
@@ -84,8 +86,6 @@ def load_tokenizer(folder: Path, **options: Any) -> Any:
             f"{folder} has its tokenizer only as a SentencePiece model. Reading that needs "
             "`pip install sentencepiece protobuf`."
         )
-    from transformers import AutoTokenizer
-
     return AutoTokenizer.from_pretrained(folder, trust_remote_code=False, **options)
 
 
@@ -114,9 +114,6 @@ def model_fingerprint(name: str) -> str:
 def load_whole(kind: Any, folder: Path, **options: Any) -> Any:
     """A `transformers` model that runs none of its author's code. Once a trainer has set up
     DeepSpeed's ZeRO-3, every model that loads is cut up among the processes; this one is not."""
-    from transformers.integrations import deepspeed
-    from transformers.utils import logging
-
     logging.disable_progress_bar()
     held = getattr(deepspeed, "_hf_deepspeed_config_weak_ref", None)
     deepspeed.unset_hf_deepspeed_config()

@@ -11,20 +11,6 @@ Linear = Callable[[Tensor, bool], Tensor]  # from the input, and whether GELU fo
 _MISSING = AttributeError, RuntimeError, TypeError  # no such operation, or other arguments
 
 
-def cpu_has_bf16() -> bool:
-    try:
-        return torch.cpu._is_avx512_bf16_supported()
-    except _MISSING:
-        return False
-
-
-def cpu_has_amx() -> bool:
-    try:
-        return torch.cpu._is_amx_tile_supported()
-    except _MISSING:
-        return False
-
-
 def _aten(name: str, plain: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return getattr(torch.ops.aten, name, plain)
 

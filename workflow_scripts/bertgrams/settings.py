@@ -15,6 +15,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+lazy import pycountry
 
 from bertgrams.errors import BertgramsError
 from bertgrams.shipped import merged, read_defaults
@@ -68,8 +69,6 @@ class Reading(Section):
         """`de`, from `de`, `de-DE`, `deu` or `German`."""
         if name == "en":  # the list of languages is slow to load
             return name
-        import pycountry
-
         first = re.split("[-_]", name)[0]
         for field, value in (("alpha_2", first), ("alpha_3", first), ("name", name)):
             if found := pycountry.languages.get(**{field: value}):

@@ -7,14 +7,13 @@ from bertgrams.fitting.background import make_background
 from bertgrams.readers.files import read_corpus
 from bertgrams.storage import read_json
 from bertgrams.workflow.job import Job
+lazy from bertgrams.encoder.model import Encoder
 
 
 def main(job: Job) -> None:
     spec, given = EncoderSpec(**read_json(job.input.encoder)["model"]), job.sources["against"]
 
     def encoder() -> Any:
-        from bertgrams.encoder.model import Encoder  # a cached background needs no torch
-
         return Encoder(spec, **job.hardware)
 
     against = read_corpus(given, job.settings.reading) if given else None

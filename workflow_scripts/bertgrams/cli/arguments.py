@@ -217,7 +217,7 @@ def parse(words: list[str]) -> Namespace:
         declare(commands.add_parser(name, help=about, description=about))
     commands.add_parser("run", help="run the paper's workflow here, with Snakemake's arguments")
     args, others = parser.parse_known_args(words)
-    # Python 3.11 cannot fill a list of files that follows an option.
+    # argparse cannot go on with a list of files after an option.
     if "files" in args and all(word == "-" or not word.startswith("-") for word in others):
         args.files, others = args.files + others or ["-"], []
     if others:

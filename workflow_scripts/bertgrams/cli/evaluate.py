@@ -10,6 +10,7 @@ from typing import Any
 
 from bertgrams.cli.options import open_records, open_scorer, output_format, settings_of
 from bertgrams.tables import dump_csv, printable
+lazy from bertgrams.evaluation.comparison import evaluate
 
 WIDEST_NAME = 22
 LEADING = {
@@ -81,8 +82,6 @@ def main(args: Namespace) -> None:
     samples = {name: _texts(name, args, len(references or ())) for name in args.files}
     real = args.real and _texts(args.real, args)
     scorer, settings = open_scorer(args), settings_of(args)
-
-    from bertgrams.evaluation.comparison import evaluate  # after the paths are checked
 
     judge = args.judge or settings.evaluation.judge
     rows = evaluate(

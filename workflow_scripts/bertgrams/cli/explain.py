@@ -39,7 +39,7 @@ class Located(NamedTuple):
     source: str
     line: int
     column: int
-    finding: "Finding"
+    finding: Finding
     anchor: str  # in the page
 
 
@@ -47,7 +47,7 @@ class Located(NamedTuple):
 class Explained:
     record: Record
     result: TextScore
-    evidence: list["Evidence | None"]  # for each token, if tokens are shown
+    evidence: list[Evidence | None]  # for each token, if tokens are shown
     findings: list[Located]
 
     @property
@@ -67,7 +67,7 @@ class Explained:
         yield self.result.text[done:], None
 
 
-def _quoted(use: "Evidence") -> Text:
+def _quoted(use: Evidence) -> Text:
     before, word, after = map(printable, use)
     return Text.assemble(before, (word, "bold underline"), after)
 

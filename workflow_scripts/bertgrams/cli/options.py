@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from bertgrams.errors import BertgramsError
 from bertgrams.progress import say_once
@@ -15,9 +15,7 @@ from bertgrams.readers.lines import STANDARD_INPUT
 from bertgrams.readers.locations import corpus_files
 from bertgrams.readers.records import Record
 from bertgrams.settings import Settings, load_settings, without_none
-
-if TYPE_CHECKING:
-    from bertgrams.scoring.scorer import Scorer
+lazy from bertgrams.scoring.scorer import Scorer
 
 
 def reading_options(args: Namespace) -> dict[str, Any]:
@@ -32,9 +30,7 @@ def settings_of(args: Namespace) -> Settings:
     return load_settings(given(args, "device", "precision") | {"reading": reading_options(args)})
 
 
-def open_scorer(args: Namespace) -> "Scorer":
-    from bertgrams.scoring.scorer import Scorer  # after the paths are checked: torch takes seconds
-
+def open_scorer(args: Namespace) -> Scorer:
     settings = settings_of(args)
     return Scorer.load(args.index, settings.device, settings.precision, args.encoder)
 

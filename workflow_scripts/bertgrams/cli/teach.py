@@ -7,6 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+lazy import transformers
+
 from bertgrams.cli import working
 from bertgrams.cli.evaluate import show_table
 from bertgrams.cli.options import given, input_files, open_records, open_scorer, reading_options
@@ -20,6 +22,8 @@ from bertgrams.settings import Settings, load_settings
 from bertgrams.storage import fingerprint
 from bertgrams.tables import printable, shortened, write_csv
 from bertgrams.workflow.launch import SETTINGS_FILE
+lazy from bertgrams.evaluation.comparison import evaluate
+lazy from bertgrams.teaching.lesson import teach
 
 SHOWN_SAMPLES = 4
 
@@ -57,8 +61,6 @@ def _report(
     settings: Settings,
     folder: Path,
 ) -> None:
-    from bertgrams.evaluation.comparison import evaluate  # slow to import
-
     for prompt, *pair in list(zip(*samples.values(), strict=True))[:SHOWN_SAMPLES]:
         lines = {"prompt": prompt} if prompt else {}
         for name, text in (lines | dict(zip(("before", "after"), pair, strict=True))).items():
@@ -91,10 +93,6 @@ def main(args: Namespace) -> None:
     model, scorer = model_folder(args.model, chat=True), open_scorer(args)
     chosen = settings.teach.model_dump(exclude={"samples"}) | {"seed": settings.seed}
     identity = manifest, describe_model(args.model), model_fingerprint(args.model), prompts, chosen
-
-    import transformers  # after the checks: it and TRL take seconds to import
-
-    from bertgrams.teaching.lesson import teach
 
     transformers.logging.set_verbosity_error()
     # A tuned model can quote its corpus.

@@ -24,6 +24,7 @@ from bertgrams.private_torch import has_integer_products
 from bertgrams.storage import read_json
 from bertgrams.text.pieces import PieceTokenizer
 from bertgrams.text.ragged import Ragged, budgeted
+lazy from bertgrams.encoder.stock_model import StockModel
 
 # On a CPU a batch's activations should stay in the cache; a GPU needs far more to be busy.
 TOKENS_PER_BATCH = {"cpu": 768, "cuda": 32768}
@@ -48,8 +49,6 @@ class Encoder:
         if packed := is_supported(folder, config):
             self.model = PackedBert(folder, config, layer, self.device, self.dtype)
         else:
-            from bertgrams.encoder.stock_model import StockModel  # transformers is slow to import
-
             self.model = StockModel(folder, layer, self.device, self.dtype)
         self.width: int = self.model.width
         frame = len(self.tokenizer.prefix) + len(self.tokenizer.suffix)
@@ -78,7 +77,7 @@ class Encoder:
             self.model, self.dtype = plain
 
     @classmethod
-    def pinned(cls, path: Path, device: str, precision: str) -> "Encoder":
+    def pinned(cls, path: Path, device: str, precision: str) -> Encoder:
         return cls(EncoderSpec(**read_json(path)["model"]), device, precision)
 
     def _frame(self, batch: Ragged) -> tuple[Ragged, np.ndarray]:

@@ -18,6 +18,8 @@ from bertgrams.locking import lock
 from bertgrams.progress import log
 from bertgrams.readers.records import Record
 from bertgrams.storage import Arrays, fingerprint, map_arrays, read_json, write_arrays, write_json
+lazy from bertgrams.fitting.writer import write_background
+lazy from bertgrams.index.matching import pooled
 
 if TYPE_CHECKING:
     from bertgrams.encoder.model import Encoder
@@ -28,9 +30,7 @@ MAX_SENTENCES, MAX_TOKENS = 4000, 60_000  # that are embedded; the words of all 
 MIN_SENTENCES = 20
 
 
-def measure_background(encoder: "Encoder", records: Iterable[Record], language: str) -> Arrays:
-    from bertgrams.index.matching import pooled  # torch, which a cached background does without
-
+def measure_background(encoder: Encoder, records: Iterable[Record], language: str) -> Arrays:
     counts, kept = np.zeros(encoder.tokenizer.size, np.int64), list[str]()
     for batch in sentence_batches(records, language, Counter()):
         texts = [text for text, _ in batch]
@@ -45,7 +45,7 @@ def measure_background(encoder: "Encoder", records: Iterable[Record], language: 
     return {"counts": counts, "vectors": pooled(encoder.embed(pieces), pieces).astype(np.float16)}
 
 
-def choose_writer(settings: "Background", written_in: str | None) -> dict[str, Any] | None:
+def choose_writer(settings: Background, written_in: str | None) -> dict[str, Any] | None:
     """The model that writes this corpus's background, fetched if need be. It writes English."""
     if not settings.writer or written_in != "en":
         return None
@@ -74,13 +74,11 @@ def _cached(key: Any, suffix: str, write: Callable[[Path], None]) -> Path:
 
 
 def written_background(
-    writer: dict[str, Any], samples: int, spec: EncoderSpec, encoder: Callable[[], "Encoder"]
+    writer: dict[str, Any], samples: int, spec: EncoderSpec, encoder: Callable[[], Encoder]
 ) -> Arrays:
     """The text and its vectors are each made once, and kept in the user's cache."""
 
     def write(path: Path) -> None:
-        from bertgrams.fitting.writer import write_background  # transformers is slow to import
-
         write_json(
             path, write_background(model_folder(writer["name"], writer["revision"]), samples)
         )
@@ -96,9 +94,9 @@ def written_background(
 def make_background(
     against: Iterable[Record] | None,
     writer: dict[str, Any] | None,
-    settings: "Settings",
+    settings: Settings,
     spec: EncoderSpec,
-    encoder: Callable[[], "Encoder"],
+    encoder: Callable[[], Encoder],
     path: Path,
 ) -> None:
     """From the user's text, or else the writer's, or else none."""

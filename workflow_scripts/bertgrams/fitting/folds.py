@@ -123,11 +123,11 @@ class Passages:
     row: np.ndarray  # [S] in the training split; negative for a sentence that is not there
 
     @classmethod
-    def of(cls, table: pa.Table) -> "Passages":
+    def of(cls, table: pa.Table) -> Passages:
         columns = (table[name].to_numpy() for name in ("fold", "run", "row"))
         return cls(Ragged.of(table["pieces"].to_pylist()), *columns)
 
-    def ranked(self) -> "Passages":
+    def ranked(self) -> Passages:
         rows = np.flatnonzero(self.run >= 0)
         return Passages(self.pieces[rows], self.fold[rows], self.run[rows], self.row[rows])
 

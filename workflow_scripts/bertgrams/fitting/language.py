@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 import py3langid
+lazy import pycountry
 
 from bertgrams.errors import BertgramsError
 
@@ -22,8 +23,6 @@ def check_language(shuffled: Iterable[str], known: str | None) -> str | None:
     )
     if votes <= len(samples) / 2:
         return None
-    import pycountry
-
     language = code != known and pycountry.languages.get(**{f"alpha_{len(code)}": code})
     if known and language and language.type != "S":  # ISO's special codes are for code and data
         raise BertgramsError(

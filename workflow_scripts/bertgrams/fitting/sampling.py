@@ -29,7 +29,7 @@ MIN_NEW_TOKENS = 20_000  # that calibration may embed beyond the training split
 MIN_DOCUMENTS_PER_SPLIT = 3  # fewer would show one author's habits
 
 
-def _quotas(own: int, given: int | None, settings: "Sampling") -> dict[str, int]:
+def _quotas(own: int, given: int | None, settings: Sampling) -> dict[str, int]:
     """How many sentences each split gets, from `own` and perhaps `given` held-out ones."""
     total = min(own, settings.max_sentences or own)
 
@@ -143,7 +143,7 @@ def draw_splits(
     records: Iterable[Record],
     held_out: Iterable[Record] | None,
     tokenizer: PieceTokenizer,
-    settings: "Settings",
+    settings: Settings,
     paths: Mapping[str, Path],
 ) -> dict[str, Any]:
     """Write each split, the calibration's `passages` and the training `counts` to `paths`.

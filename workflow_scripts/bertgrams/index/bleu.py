@@ -41,7 +41,7 @@ class BleuTable:
     sentences: np.ndarray  # sorted 64-bit hashes of whole sentences, to recognise copies
 
     @classmethod
-    def fit(cls, corpus: Ragged, leave_one_out: bool = False) -> "BleuTable":
+    def fit(cls, corpus: Ragged, leave_one_out: bool = False) -> BleuTable:
         """With `leave_one_out`, each of the corpus's own sentences scores against the others."""
         self = cls(int(corpus.ids.max(initial=0)) + 1, [], [], [], np.sort(_hashes(corpus)))
         at, parent = np.arange(len(corpus.ids)), np.zeros(len(corpus.ids), np.int64)
@@ -63,7 +63,7 @@ class BleuTable:
         return self
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "BleuTable":
+    def from_arrays(cls, arrays: Arrays) -> BleuTable:
         names = ("keys", "limits", "totals")
         keys, limits, totals = ([arrays[f"{name}{n + 1}"] for n in range(ORDER)] for name in names)
         return cls(int(arrays["base"][0]), keys, limits, totals, arrays["sentences"])

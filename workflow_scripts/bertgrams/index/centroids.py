@@ -33,7 +33,7 @@ class Centroids:
     @classmethod
     def of(
         cls, vectors: np.ndarray, sizes: np.ndarray, packing: Packing | None = None
-    ) -> "Centroids":
+    ) -> Centroids:
         stored = vectors.astype(np.float16, copy=False)
         if packing:
             stored = np.concatenate(
@@ -45,7 +45,7 @@ class Centroids:
         return self
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Centroids":
+    def from_arrays(cls, arrays: Arrays) -> Centroids:
         packing = Packing(arrays["channels"]) if "channels" in arrays else None
         return cls(arrays["vectors"], arrays["norms"], arrays["sizes"], packing)
 

@@ -54,7 +54,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest = read_json(path)
         version, stated = manifest["bertgrams_index"], manifest.pop("checksum")
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         raise BertgramsError(f"{path} is damaged, or is not the manifest of an index") from None
     if version not in range(1, FORMAT_VERSION + 1):
         raise BertgramsError(

@@ -22,22 +22,22 @@ class Matches:
     @classmethod
     def of(
         cls, centroids: Centroids, words: np.ndarray, vectors: Tensor, known: np.ndarray
-    ) -> "Matches":
+    ) -> Matches:
         rows = centroids.nearest(words, vectors)
         if not known.all():
             rows[torch.from_numpy(~known).to(rows.device)] = -1
         return cls(rows, vectors, centroids.residuals(rows, vectors).mul_((rows >= 0)[:, None]))
 
     @classmethod
-    def blank(cls, vectors: Tensor) -> "Matches":
+    def blank(cls, vectors: Tensor) -> Matches:
         """As if every word were unseen."""
         rows = torch.full([len(vectors)], -1, device=vectors.device)
         return cls(rows, vectors, torch.zeros_like(vectors, dtype=torch.float32))
 
-    def __getitem__(self, tokens: np.ndarray | slice) -> "Matches":
+    def __getitem__(self, tokens: np.ndarray | slice) -> Matches:
         return Matches(self.rows[tokens], self.vectors[tokens], self.residuals[tokens])
 
-    def __setitem__(self, tokens: np.ndarray, other: "Matches") -> None:
+    def __setitem__(self, tokens: np.ndarray, other: Matches) -> None:
         self.rows[tokens], self.residuals[tokens] = other.rows, other.residuals
 
     @property

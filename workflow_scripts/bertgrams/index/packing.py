@@ -19,7 +19,7 @@ class Packing:
     channels: np.ndarray  # [2, d] centres and spreads
 
     @classmethod
-    def of(cls, encoder: Encoder) -> "Packing | None":
+    def of(cls, encoder: Encoder) -> Packing | None:
         if not encoder.stores_int8:
             return None
         sample = encoder.embed(encoder.tokenizer.encode(SAMPLE_SENTENCES))

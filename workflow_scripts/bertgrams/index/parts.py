@@ -2,9 +2,11 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from bertgrams.errors import BertgramsError
 from bertgrams.index.bleu import BleuTable
@@ -13,9 +15,6 @@ from bertgrams.index.folder import MANIFEST, open_parts, publish, read_manifest
 from bertgrams.index.ranks import RUN_SIZES, UNRANKED
 from bertgrams.storage import Arrays, map_arrays
 from bertgrams.text.normalise import NORMALISATION_VERSION
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 def _from_format_1(arrays: Arrays) -> Arrays:
@@ -48,7 +47,7 @@ class Index:
         self.mode = (folder / MANIFEST).stat().st_mode & 0o666 | 0o600 if folder else 0o666
 
     @classmethod
-    def open(cls, folder: Path) -> "Index":
+    def open(cls, folder: Path) -> Index:
         manifest = read_manifest(folder)
         return cls(manifest, open_parts(folder, manifest), folder.absolute())
 
@@ -72,16 +71,13 @@ class Index:
             raise self._without_text()
         return self.ngrams
 
-    def table(self, part: str, advice: str = "") -> "pa.Table":
-        import pyarrow as pa  # scoring does not need it
-        import pyarrow.parquet as pq
-
+    def table(self, part: str, advice: str = "") -> pa.Table:
         # One of Arrow's threads that lets go of this buffer while Python exits aborts the process.
         data = pa.BufferReader(pa.py_buffer(self.part(part, advice)))
         return pq.ParquetFile(data, pre_buffer=False).read(use_threads=False)
 
     @cached_property
-    def examples(self) -> "pa.Table | None":
+    def examples(self) -> pa.Table | None:
         """For each centroid, the nearest corpus `sentence` and the piece's `position` in it."""
         return self.table("examples") if "examples" in self.parts else None
 

@@ -82,7 +82,7 @@ class Ranks:
         lengths: np.ndarray,
         runs: np.ndarray,
         like_with_like: bool = True,
-    ) -> "Ranks":
+    ) -> Ranks:
         """From the values of some tokens, and the mean value, length and run of each sentence.
 
         `like_with_like` ranks a sentence among those of about its length. That suits form, but for

@@ -103,7 +103,7 @@ class Aligned:
             position - self.end[row] + 1, 0
         )
 
-    def exchanged(self) -> "Aligned":
+    def exchanged(self) -> Aligned:
         """Each first clause and connective, followed by its partner's second clause."""
         pieces, partner = self.pieces, self.partner
         starts = np.stack([pieces.starts, (pieces.starts + self.end)[partner]], axis=1)

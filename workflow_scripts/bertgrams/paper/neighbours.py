@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 HIT = np.dtype([("distance", "f4"), ("sentence", "i4"), ("position", "i4"), ("word", "i4")])
 
 
-def _embed_query(encoder: Encoder, query: "Query") -> tuple[int, Tensor]:
+def _embed_query(encoder: Encoder, query: Query) -> tuple[int, Tensor]:
     """The first piece of the word's first use in its sentence, and that piece's vector."""
     patterns = rf"(?<!\w){re.escape(query.word)}(?!\w)", re.escape(query.word)
     start = next(m.start() for p in patterns for m in re.finditer(p, query.sentence, re.I))
@@ -50,7 +50,7 @@ def nearest_tokens(
 
 
 def neighbour_tables(
-    encoder: Encoder, shards: Sequence[Path], train: Path, queries: Sequence["Query"], count: int
+    encoder: Encoder, shards: Sequence[Path], train: Path, queries: Sequence[Query], count: int
 ) -> list[list[dict[str, Any]]]:
     """The rows of Table 1, and of Table 2, which leaves out each query's own surface form."""
     words, vectors = zip(*(_embed_query(encoder, query) for query in queries), strict=True)

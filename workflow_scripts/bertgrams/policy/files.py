@@ -40,7 +40,7 @@ def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         with safe_open(path, "pt") as file:
             version, digest = file.metadata()["bertgrams"].split(":")
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (SafetensorError, KeyError, TypeError, ValueError):
+    except SafetensorError, KeyError, TypeError, ValueError:
         version, digest, tensors = str(FORMAT_VERSION), "", {}
     if version != str(FORMAT_VERSION):
         raise BertgramsError(f"{path} has format version {version}: upgrade bertgrams")

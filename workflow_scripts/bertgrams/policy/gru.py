@@ -34,7 +34,7 @@ class Choices:
     def entropy(self) -> Tensor:
         return -self._expectation(self.common, self.rare)
 
-    def divergence(self, other: "Choices") -> Tensor:
+    def divergence(self, other: Choices) -> Tensor:
         """[N] KL(self ‖ other) at each position."""
         return self._expectation(self.common - other.common, self.rare - other.rare)
 
@@ -91,7 +91,7 @@ class Policy(nn.Module):
             self.tail.bias.copy_(rare.log() - rare.log().mean())
 
     @classmethod
-    def for_corpus(cls, corpus: Ragged, seed: int, **architecture: int) -> "Policy":
+    def for_corpus(cls, corpus: Ragged, seed: int, **architecture: int) -> Policy:
         counts = np.bincount(corpus.ids)
         pieces = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         with torch.random.fork_rng(devices=[]):

@@ -69,7 +69,7 @@ def _check(training: Training, held_out: Ragged, record: dict[str, float]) -> No
 
 
 def train_likelihood(
-    training: Training, corpus: Ragged, held_out: Ragged, settings: "Pretraining", steps: int | None
+    training: Training, corpus: Ragged, held_out: Ragged, settings: Pretraining, steps: int | None
 ) -> int:
     """Train for so many steps, or else to the best held-out loss; returns the step reached."""
     facts = training.facts

@@ -30,11 +30,11 @@ class Recipe:
     temperature: float = 1.0
 
     @classmethod
-    def paper(cls, settings: Reinforcing, bertgram_weight: float) -> "Recipe":
+    def paper(cls, settings: Reinforcing, bertgram_weight: float) -> Recipe:
         """BLEU has the weight that BERT-grams leave."""
         recipe = cls(**dict(settings))
         return replace(recipe, bertgram_weight=bertgram_weight, bleu_weight=1 - bertgram_weight)
 
     @classmethod
-    def anchored(cls, settings: Anchored) -> "Recipe":
+    def anchored(cls, settings: Anchored) -> Recipe:
         return cls(**{name: value for name, value in settings if name != "runs"})

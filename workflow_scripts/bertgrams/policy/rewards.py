@@ -48,7 +48,7 @@ class Rewards:
     scorer: Scorer | None = None
 
     @classmethod
-    def of_arm(cls, recipe: Recipe, inputs: Mapping[str, Path], **hardware: str) -> "Rewards":
+    def of_arm(cls, recipe: Recipe, inputs: Mapping[str, Path], **hardware: str) -> Rewards:
         """For the paper's recipe, from the stamp of an `index`, or else from a table of `bleu`."""
         if "index" not in inputs:
             return cls(recipe, BleuTable.from_arrays(map_arrays(inputs["bleu"])))

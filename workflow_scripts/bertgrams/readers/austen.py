@@ -9,6 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import platformdirs
+lazy import rattler
+lazy import rdata
+lazy from rattler.package_streaming import download_and_extract
 
 from bertgrams.errors import BertgramsError
 from bertgrams.storage import atomic
@@ -25,9 +28,6 @@ SHA256 = "6b5f73faeee8f66d951514c4c2acbcbc03a79e6e4ab905f3fd59ab0d491e8402"
 
 
 async def _download(folder: Path) -> None:
-    import rattler
-    from rattler.package_streaming import download_and_extract
-
     gateway = rattler.Gateway(cache_dir=folder / "repodata")
     found = await gateway.query(["conda-forge"], ["noarch"], ["r-janeaustenr ==1.0.0"], False)
     await download_and_extract(rattler.Client(), found[0][-1].url, folder / "package")
@@ -35,8 +35,6 @@ async def _download(folder: Path) -> None:
 
 def _read_novels(data: Path) -> list[str]:
     """R's lazy-load database: an index of offsets, and a zlib stream of an RDS body at each."""
-    import rdata
-
     with warnings.catch_warnings(action="ignore"):  # about file extensions and encodings
         places = rdata.read_rds(data / "Rdata.rdx")["variables"]
         database, novels = (data / "Rdata.rdb").read_bytes(), []

@@ -24,11 +24,11 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip(' "\n').lower() for cell in line.split(delimiter)]
 
 
-def _wanted(reading: "Reading") -> set[str]:
+def _wanted(reading: Reading) -> set[str]:
     return {reading.column.strip().lower()} if reading.column else set(TEXT_COLUMNS)
 
 
-def is_header(line: str, reading: "Reading") -> bool:
+def is_header(line: str, reading: Reading) -> bool:
     """Whether a line of a `.txt` file is a table's header, as a spreadsheet saves one."""
     if reading.column:
         return "\t" in line.strip() or any(
@@ -37,7 +37,7 @@ def is_header(line: str, reading: "Reading") -> bool:
     return "\t" in line and bool(_wanted(reading) & {*_cells(line, "\t")})
 
 
-def _header(path: Path, head: list[str], reading: "Reading") -> tuple[int, str]:
+def _header(path: Path, head: list[str], reading: Reading) -> tuple[int, str]:
     """The header's line and the delimiter. Only `sep=`, or titles in the first cell, precede it:
     a row under anything wider is data, even if one of its cells says `text`."""
     delimiters = DELIMITERS if ".csv" in path.name.lower() else "\t,;|"
@@ -64,7 +64,7 @@ def _distinct(names: list[str]) -> list[str]:
     return [name if first[name] == n else f"{name}.{n + 1}" for n, name in enumerate(names)]
 
 
-def csv_records(path: Path, lines: Iterator[str], reading: "Reading") -> Iterator[Record]:
+def csv_records(path: Path, lines: Iterator[str], reading: Reading) -> Iterator[Record]:
     head = list(islice(lines, ROWS_INSPECTED))
     if not "".join(head).strip():
         return

@@ -34,7 +34,7 @@ _MARKUP = {
 }
 
 
-def _by_content(path: Path, kind: str | None, head: str, reading: "Reading") -> str:
+def _by_content(path: Path, kind: str | None, head: str, reading: Reading) -> str:
     """For `.txt`, which programs use for much besides prose, and for a name that says nothing."""
     for name, pattern in _MARKUP.items():
         if pattern.match(head):
@@ -58,7 +58,7 @@ def _by_content(path: Path, kind: str | None, head: str, reading: "Reading") -> 
     return "text"
 
 
-def _records(path: Path, kind: str | None, reading: "Reading", corpus: bool) -> Iterator[Record]:
+def _records(path: Path, kind: str | None, reading: Reading, corpus: bool) -> Iterator[Record]:
     if kind == "parquet":
         return parquet_records(path, reading, fields=not corpus)
     overlong: Overlong = "refuse" if not corpus else "skip" if kind in ("csv", "jsonl") else "cut"
@@ -69,17 +69,15 @@ def _records(path: Path, kind: str | None, reading: "Reading", corpus: bool) -> 
     return _READERS[kind](path, lines, reading)
 
 
-def stated_format(path: Path, reading: "Reading") -> str | None:
+def stated_format(path: Path, reading: Reading) -> str | None:
     return format_of(path) if reading.format == "auto" else reading.format
 
 
-def read_records(
-    files: Iterable[Path], reading: "Reading", corpus: bool = False
-) -> Iterator[Record]:
+def read_records(files: Iterable[Path], reading: Reading, corpus: bool = False) -> Iterator[Record]:
     """Every row of the files, in order. In a `corpus`, an enormous line does not end the read."""
     for path, kind in [(path, stated_format(path, reading)) for path in files]:
         yield from _records(path, kind, reading, corpus)
 
 
-def read_corpus(locations: str | Sequence[str], reading: "Reading") -> Iterator[Record]:
+def read_corpus(locations: str | Sequence[str], reading: Reading) -> Iterator[Record]:
     return read_records(corpus_files(locations), reading, corpus=True)

@@ -53,7 +53,7 @@ def _one_array(path: Path) -> BertgramsError:
     )
 
 
-def jsonl_records(path: Path, lines: Iterable[str], reading: "Reading") -> Iterator[Record]:
+def jsonl_records(path: Path, lines: Iterable[str], reading: Reading) -> Iterator[Record]:
     columns, bare = None, Columns("", None)
     names: dict[str, Any] = {}
     for number, row in _values(path, lines):

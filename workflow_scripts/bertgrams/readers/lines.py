@@ -7,10 +7,9 @@ import lzma
 import sys
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from pathlib import Path
 from typing import Any, Literal
-
-import pyarrow as pa
 
 from bertgrams.errors import BertgramsError
 from bertgrams.progress import log
@@ -24,7 +23,7 @@ _OPENERS: dict[str, Callable[[Any], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": lambda file: pa.input_stream(file, compression="zstd"),
+    ".zst": zstd.open,
 }
 
 
@@ -62,7 +61,7 @@ def _chunks(path: Path, encoding: str) -> Iterator[str]:
             f"{path}: not {encoding} text ({error}). Set `reading.encoding` (or --encoding) to the "
             "file's encoding, such as cp1252 or utf-16."
         ) from None
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+    except (OSError, EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError) as error:
         raise BertgramsError(f"{path}: cannot be read: {error}") from None
 
 

@@ -8,9 +8,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
+lazy import huggingface_hub
+
 from bertgrams.errors import BertgramsError
 from bertgrams.locking import LOCK_FILE
 from bertgrams.progress import say_once
+lazy from bertgrams.readers.austen import austen_files
 
 COMPRESSIONS = {".gz", ".bz2", ".xz", ".zst"}
 FORMATS = {
@@ -76,15 +79,13 @@ def _folder_files(folder: Path) -> list[Path]:
 
 def _hub_files(location: str) -> list[Path]:
     """`hf://datasets/OWNER/NAME[@REVISION][/PATTERN]`, downloaded once into the hub's cache."""
-    from huggingface_hub import snapshot_download
-
     if not (parts := _HUB_PARTS.fullmatch(location.removeprefix(_HUB))):
         raise BertgramsError(f"{location}: expected {_HUB}OWNER/NAME[@REVISION][/PATTERN]")
     name, revision, pattern = parts.groups()
     # To the hub `*` crosses folders and `**/` needs one. A pattern may also name a folder.
     wide = pattern.replace("**/", "*").rstrip("/")
     try:
-        folder = snapshot_download(  # falls back on the cache when there is no network
+        folder = huggingface_hub.snapshot_download(  # falls back on the cache when offline
             name,
             repo_type="dataset",
             revision=revision and unquote(revision),
@@ -121,8 +122,6 @@ def _matches(pattern: Path) -> list[Path]:
 
 def _expand(location: str) -> list[Path]:
     if is_austen(location):
-        from bertgrams.readers.austen import austen_files
-
         return austen_files()
     if location.startswith(_HUB):
         return _hub_files(location)

@@ -71,7 +71,7 @@ def _with_origins(data: bytes, first: int, block: list[Piece]) -> Normalised:
     return Normalised("".join(prose for prose, _, _ in block), np.concatenate(origins))
 
 
-def markdown_records(path: Path, lines: Iterator[str], reading: "Reading") -> Iterator[Record]:
+def markdown_records(path: Path, lines: Iterator[str], reading: Reading) -> Iterator[Record]:
     message = "%s: read as Markdown, without front matter, code, tables, HTML or addresses"
     say_once("markdown", message, path)
     text = "".join(lines)

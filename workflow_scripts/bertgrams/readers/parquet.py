@@ -70,7 +70,7 @@ def readable_parquet(path: Path) -> Iterator[None]:
         raise BertgramsError(f"{path}: not a readable Parquet file: {error}") from None
 
 
-def parquet_records(path: Path, reading: "Reading", fields: bool) -> Iterator[Record]:
+def parquet_records(path: Path, reading: Reading, fields: bool) -> Iterator[Record]:
     """Without `fields`, the other columns are not even read."""
     with readable_parquet(path):
         schema = pq.read_schema(path)

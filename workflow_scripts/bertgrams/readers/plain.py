@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from bertgrams.settings import Reading
 
 
-def plain_records(path: Path, lines: Iterator[str], reading: "Reading") -> Iterator[Record]:
+def plain_records(path: Path, lines: Iterator[str], reading: Reading) -> Iterator[Record]:
     layout: str = reading.layout
     if layout == "auto":
         layout, lines = find_layout(lines)

@@ -24,6 +24,6 @@ def _prompt(record: Record, named: str | None) -> str:
     return record.text
 
 
-def read_prompts(files: Iterable[Path], reading: "Reading") -> list[str]:
+def read_prompts(files: Iterable[Path], reading: Reading) -> list[str]:
     found = (_prompt(record, reading.column) for record in read_records(files, reading))
     return [prompt for prompt in found if prompt.strip()]

@@ -5,7 +5,6 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bertgrams.errors import BertgramsError
@@ -29,7 +28,7 @@ class Record(NamedTuple):
     document: str = ""  # where the file or a column says so
     source: str = ""
     row: int = 0  # its first line, or its place among a table's rows, from 1
-    cells: Mapping[str, Any] = MappingProxyType({})  # all of its columns, if it is a table's
+    cells: Mapping[str, Any] = frozendict()  # all of its columns, if it is a table's
     column: str | None = None  # the one of those that is the text and nothing more
     marked_up: tuple[str, Normalised] | None = None  # its lines, and where `text` is in them
     blank_line: bool = False  # of a plain text file, where it may be only spacing
@@ -72,7 +71,7 @@ class Columns(NamedTuple):
 
 
 def choose_columns(
-    path: Path, names: Sequence[str], textual: Mapping[str, bool], reading: "Reading"
+    path: Path, names: Sequence[str], textual: Mapping[str, bool], reading: Reading
 ) -> Columns:
     """`textual` has the columns that may hold text, and whether each holds plain strings."""
 

@@ -91,7 +91,7 @@ class Finder:
     """A word's severity is about the log-odds that it is a fault. The weights were fitted on faults
     planted in three novels, apart for known words, new ones and possible misspellings."""
 
-    def __init__(self, scorer: "Scorer") -> None:
+    def __init__(self, scorer: Scorer) -> None:
         self.scorer, self.vocabulary = scorer, Vocabulary(scorer.index)
         self.nearest = cache(self.vocabulary.nearest)
 

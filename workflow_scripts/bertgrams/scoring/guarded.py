@@ -91,7 +91,7 @@ class Guarded:
         texts: Sequence[str],
         measured: Measured,
         given: np.ndarray | None = None,
-    ) -> "Guarded":
+    ) -> Guarded:
         """The first `given` characters of each text are a prompt's, and do not count as written."""
         samples, given = measured.by_text, np.zeros(len(texts), int) if given is None else given
         own = measured.spans[:, 1] > given[samples.sentence]

@@ -4,14 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from html import escape
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from bertgrams.text.ragged import Ragged
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # A token below each typicality takes that colour: one hue, so that only darkness carries meaning.
 SHADES = {0.01: "#f16913", 0.05: "#fdd0a2"}
@@ -78,10 +76,8 @@ def listed(scored: TextScore | TokenScore) -> str:
     return ", ".join(f"{name} {value}" for name, value in shown_scores(scored).items())
 
 
-def to_frame(results: Iterable[TextScore], tokens: bool = False) -> "pd.DataFrame":
+def to_frame(results: Iterable[TextScore], tokens: bool = False) -> pd.DataFrame:
     """A row for each text; or for each token, with its text's place in the list as `result`."""
-    import pandas as pd
-
     if tokens:
         rows = [(n, *token) for n, result in enumerate(results) for token in result.tokens]
         return pd.DataFrame(rows, columns=["result", *TokenScore._fields])

@@ -25,7 +25,7 @@ def as_given(result: TextScore, record: Record) -> TextScore:
     return replace(result, text=text, tokens=tokens)
 
 
-def finding_as_given(finding: "Finding", record: Record) -> "Finding":
+def finding_as_given(finding: Finding, record: Record) -> Finding:
     if not record.marked_up:
         return finding
     text, prose = record.marked_up
@@ -33,9 +33,7 @@ def finding_as_given(finding: "Finding", record: Record) -> "Finding":
     return finding._replace(text=text[start:end], start=start, end=end)
 
 
-def score_records(
-    scorer: "Scorer", records: Iterable[Record]
-) -> Iterator[tuple[Record, TextScore]]:
+def score_records(scorer: Scorer, records: Iterable[Record]) -> Iterator[tuple[Record, TextScore]]:
     waiting: deque[Record] = deque()
 
     def texts() -> Iterator[str]:

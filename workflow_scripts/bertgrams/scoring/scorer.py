@@ -24,6 +24,9 @@ from bertgrams.scoring.measuring import Measurer
 from bertgrams.scoring.results import Measured, TextScore, TokenMeasures, TokenScore
 from bertgrams.text.batches import text_batches, tokenise
 from bertgrams.text.ragged import Ragged, budgeted
+lazy from bertgrams.fitting.in_process import fit_index
+lazy from bertgrams.settings import fit_overlay, load_settings
+lazy from bertgrams.shipped import read_preset
 
 TOKENS_PER_STEP = 32_768
 
@@ -48,17 +51,13 @@ class Scorer:
         encoder: str | os.PathLike[str] | None = None,
         against: Iterable[str] | None = None,
         **settings: Any,
-    ) -> "Scorer":
+    ) -> Scorer:
         """Fit on sentences, paragraphs or documents, as `bertgrams fit` does.
 
         Without `held_out`, the scores are calibrated on `texts`. `against` is other text, for
         `likeness` to contrast them with. Other keywords are sections of `config.yaml`,
         such as `sample={"max_sentences": 50_000}` or `device="cpu"`.
         """
-        from bertgrams.fitting.in_process import fit_index
-        from bertgrams.settings import fit_overlay, load_settings
-        from bertgrams.shipped import read_preset
-
         chosen = load_settings(read_preset("fit"), settings, fit_overlay(encoder, layer, k, gamma))
         with tempfile.TemporaryDirectory(prefix="bertgrams-", ignore_cleanup_errors=True) as folder:
             model = fit_index(texts, held_out, against, chosen, Path(folder))
@@ -72,7 +71,7 @@ class Scorer:
         device: str = "auto",
         precision: str = "auto",
         encoder: str | os.PathLike[str] | None = None,
-    ) -> "Scorer":
+    ) -> Scorer:
         """Open an index. `encoder` says where its model is now, if that has moved."""
         index = Index.open(Path(path).expanduser())
         spec = EncoderSpec(**index.manifest["encoder"])

@@ -4,6 +4,7 @@ from collections import Counter
 from functools import cached_property
 
 import numpy as np
+lazy from nltk import edit_distance
 
 from bertgrams.index.parts import Index
 from bertgrams.scoring.explanation import Evidence, cut_around
@@ -52,8 +53,6 @@ class Vocabulary:
         """The nearest word, and its distance; two letters swapped are one edit. Among equals, the
         one with the most letters in common wins, and then the commonest.
         Another ending is no misspelling: a corpus with `reef` may well lack `reefs`."""
-        from nltk import edit_distance  # slow to import
-
         (words, lengths, letters), most = self._shapes, 1 + (len(word) >= LONG_WORD)
         changed = np.abs(letters - _letters([word])).sum(1)  # an edit changes two at most
         alike = np.flatnonzero((changed <= 2 * most) & (np.abs(lengths - len(word)) <= most))

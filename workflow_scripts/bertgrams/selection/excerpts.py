@@ -27,7 +27,7 @@ class Excerpt(NamedTuple):
     looping: bool = False  # the whole row repeats itself, which its sample may not show
 
     @classmethod
-    def of(cls, text: str, language: str, rules: int) -> "Excerpt":
+    def of(cls, text: str, language: str, rules: int) -> Excerpt:
         whole = [sentence.text for sentence in split_sentences(text, language, rules)]
         if len(whole) <= MAX_SENTENCES and len(text) <= MAX_CHARACTERS:
             return cls(whole)
@@ -54,7 +54,7 @@ class Excerpts:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, rows: np.ndarray) -> "Excerpts":
+    def __getitem__(self, rows: np.ndarray) -> Excerpts:
         return Excerpts([self.each[n] for n in rows.tolist()], self.keys[rows])
 
     @cached_property

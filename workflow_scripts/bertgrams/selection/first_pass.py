@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+lazy from sklearn.linear_model import LogisticRegression
 
 from bertgrams.selection.excerpts import FOLDS, Excerpts
 from bertgrams.selection.words import hashed_words
@@ -32,8 +33,6 @@ def _weighted(presence: sparse.csr_array, rarity: np.ndarray) -> sparse.csr_arra
 
 
 def learn_words(corpus: list[str], sample: Excerpts) -> Arrays:
-    from sklearn.linear_model import LogisticRegression  # the shards' jobs do without it
-
     presence = _presence(Ragged.joined([hashed_words(corpus)[0], sample.words]))
     uses = np.bincount(presence.indices, minlength=FEATURES)
     rarity = (1 + np.log((1 + presence.shape[0]) / (1 + uses))).astype(np.float32)

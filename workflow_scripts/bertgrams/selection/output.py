@@ -37,7 +37,7 @@ class Part(NamedTuple):
     @classmethod
     def of(
         cls, shards: Shards, shard: int, scores: pa.Table, places: list[int] | None = None
-    ) -> "Part":
+    ) -> Part:
         """Of the rows at these places, or of all."""
         rows, about = shards.rows(shard), shards.texts(shard, "source", "row", "json")
         if places is not None:

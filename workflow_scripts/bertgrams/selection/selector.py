@@ -48,7 +48,7 @@ class Selector:
         self.measurer.likeness = Likeness(own)
 
     @classmethod
-    def learn(cls, scorer: Scorer, sample: Excerpts) -> "Selector":
+    def learn(cls, scorer: Scorer, sample: Excerpts) -> Selector:
         """`sample` has rows of the pool, in a random order."""
         own = map_arrays(scorer.index.part("own_side"))
         arrays = learn_words(scorer.index.table("passages")["text"].to_pylist(), sample)
@@ -66,7 +66,7 @@ class Selector:
         return self
 
     @classmethod
-    def load(cls, scorer: Scorer, path: Path) -> "Selector":
+    def load(cls, scorer: Scorer, path: Path) -> Selector:
         return cls(scorer, map_arrays(path))
 
     def save(self, path: Path) -> None:

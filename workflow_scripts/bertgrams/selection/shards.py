@@ -49,7 +49,7 @@ def _cells(record: Record) -> dict[str, object]:
     return dict(record.cells) or {"text": record.marked_up[0] if record.marked_up else record.text}
 
 
-def _batches(path: Path, reading: "Reading") -> Iterator[tuple[list[Record], pa.Table]]:
+def _batches(path: Path, reading: Reading) -> Iterator[tuple[list[Record], pa.Table]]:
     """Rows, with their columns as given. Parquet's never become Python's values."""
     if stated_format(path, reading) == "parquet":
         records = parquet_records(path, reading, fields=False)
@@ -106,9 +106,7 @@ class Shards:
         return pq.ParquetFile(self.path(shard, "rows")).read()
 
 
-def _groups(
-    files: Sequence[Path], settings: "Settings"
-) -> Iterator[list[tuple[pa.Table, pa.Table]]]:
+def _groups(files: Sequence[Path], settings: Settings) -> Iterator[list[tuple[pa.Table, pa.Table]]]:
     """The batches of each shard: texts, and the user's columns."""
     limits = MAX_SHARD_ROWS, CHARACTERS_PER_TOKEN * settings.jobs.tokens_per_shard, MAX_SHARD_BYTES
     group, sizes, progress = [], [0, 0, 0], Progress("rows read")
@@ -136,7 +134,7 @@ def _joined(tables: Sequence[pa.Table]) -> pa.Table:
     return pa.concat_tables(conformed(table, schema) for table in tables)
 
 
-def split_pool(files: Sequence[Path], settings: "Settings", folder: Path) -> Shards:
+def split_pool(files: Sequence[Path], settings: Settings, folder: Path) -> Shards:
     shards, sizes = Shards(folder), []
     for n, group in enumerate(_groups(files, settings)):
         texts, rows = map(_joined, zip(*group, strict=True))

@@ -31,7 +31,7 @@ class Student:
     bf16: bool = False  # for the products; the weights stay in 32 bits
 
     @classmethod
-    def load(cls, folder: Path, device: str, precision: str = "auto") -> "Student":
+    def load(cls, folder: Path, device: str, precision: str = "auto") -> Student:
         try:
             config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         except ValueError as error:  # of an unknown kind, or one that brings its own code

@@ -41,13 +41,13 @@ class PieceTokenizer:
         self.unknown = backend.token_to_id(unknown)
 
     @classmethod
-    def from_model(cls, folder: Path) -> "PieceTokenizer":
+    def from_model(cls, folder: Path) -> PieceTokenizer:
         if (folder / "tokenizer.json").is_file():
             return cls.load(folder / "tokenizer.json")
         return cls(load_tokenizer(folder).backend_tokenizer)
 
     @classmethod
-    def load(cls, path: Path) -> "PieceTokenizer":
+    def load(cls, path: Path) -> PieceTokenizer:
         return cls(Tokenizer.from_file(str(path)))
 
     def save(self, path: Path) -> None:

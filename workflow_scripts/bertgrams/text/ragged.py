@@ -38,25 +38,25 @@ class Ragged:
     lengths: np.ndarray  # [S]
 
     @classmethod
-    def of(cls, sentences: Sequence[Sequence[int]]) -> "Ragged":
+    def of(cls, sentences: Sequence[Sequence[int]]) -> Ragged:
         lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
         return cls(np.fromiter(chain.from_iterable(sentences), np.int32), lengths)
 
     @classmethod
-    def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
+    def joined(cls, parts: Sequence[Ragged]) -> Ragged:
         return cls(
             np.concatenate([p.ids for p in parts]), np.concatenate([p.lengths for p in parts])
         )
 
     @classmethod
-    def groups(cls, sizes: np.ndarray) -> "Ragged":
+    def groups(cls, sizes: np.ndarray) -> Ragged:
         """Consecutive rows of something else, in groups of these sizes."""
         return cls(np.arange(sizes.sum()), sizes)
 
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Ragged":
+    def __getitem__(self, rows: np.ndarray | slice) -> Ragged:
         return Ragged(self.ids[self.tokens_of(rows)], self.lengths[rows])
 
     @cached_property
@@ -89,7 +89,7 @@ class Ragged:
         grid[self.sentence, self.position] = values
         return grid
 
-    def windows(self, limit: int) -> tuple["Ragged", np.ndarray]:
+    def windows(self, limit: int) -> tuple[Ragged, np.ndarray]:
         """The same tokens with long sentences cut into equal parts, and each part's sentence."""
         parts = Ragged(self.ids, -(-self.lengths // limit))
         length, count = self.lengths[parts.sentence], parts.lengths[parts.sentence]
@@ -99,7 +99,7 @@ class Ragged:
         ids, bounds = self.ids.tolist(), [*self.starts.tolist(), len(self.ids)]
         return [ids[start:end] for start, end in pairwise(bounds)]
 
-    def distinct(self) -> tuple["Ragged", np.ndarray]:
+    def distinct(self) -> tuple[Ragged, np.ndarray]:
         """The distinct sentences, and for each sentence its row among them."""
         rows: dict[tuple[int, ...], int] = {}
         inverse = [rows.setdefault(tuple(ids), len(rows)) for ids in self.tolist()]

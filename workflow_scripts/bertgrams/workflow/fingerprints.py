@@ -51,8 +51,8 @@ def _definitions(module: Path, name: str | None) -> Iterator[Path]:
         yield module.with_suffix(".py")
     elif name and ((module / name).is_dir() or (module / f"{name}.py").is_file()):
         yield from _definitions(module / name, None)
-    else:  # a package hands on names from its modules, perhaps lazily
-        for node in _statements(_tree(module / "__init__.py"), for_types=True):
+    else:  # a package hands on names from its modules
+        for node in _tree(module / "__init__.py").body:
             yield from _sources(module / "__init__.py", node, name)
 
 

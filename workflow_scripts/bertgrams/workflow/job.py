@@ -25,7 +25,7 @@ class Files(dict[str, Any]):
     """A rule's paths, or lists of paths, by name."""
 
     @classmethod
-    def of(cls, names: dict[str, str | list[str]]) -> "Files":
+    def of(cls, names: dict[str, str | list[str]]) -> Files:
         return cls(
             {k: Path(v) if isinstance(v, str) else [*map(Path, v)] for k, v in names.items()}
         )
