@@ -79,7 +79,7 @@ anchored:  # the recipe that does not collapse; see docs/generation.md
   anchor_temperature: 0.45  # ...at this temperature; lower trades variety for quality
   price_rate: 0.025  # how fast an overused n-gram's price rises; 0 is off; twice this oscillates
   typicality_weight: 0.0  # the calibrated BERT-gram reward; any above 0 triples the time
-  guarded_weight: 0.0  # the trainers' reward, of fluency and likeness; as slow
+  guarded_weight: 0.0  # the trainers' fluency and likeness, without their charge on repeats; as slow
   coverage_weight: 0.0  # against overusing BERT-grams
   credit_decay: 0.5  # a token shares those three with its neighbours, fading by this at each
   ml_weight: 0.0  # teacher forcing on the corpus, mixed in

@@ -95,13 +95,14 @@ def test_a_stopped_fit_takes_its_children_with_it(tmp_path, encoder_folder, send
         assert [line for line in said if not line.startswith("[")] == ["bertgrams: interrupted"]
 
 
+@pytest.mark.parametrize("options", [[], ["--quiet=all"], ["-p"]])
 def test_kill_stops_a_run_that_a_script_put_in_the_background(
-    tmp_path, encoder_folder, judge_folder
+    tmp_path, encoder_folder, judge_folder, options
 ):
     make_project(tmp_path, encoder_folder, judge_folder, pretrain={"steps": 10**6})
     words = "run", "results/policies/pretrained.safetensors", "--configfile", "tiny.yaml"
     run = subprocess.Popen(
-        [sys.executable, "-m", "bertgrams", *words],
+        [sys.executable, "-m", "bertgrams", *words, *options],
         cwd=tmp_path,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),
     )

@@ -44,10 +44,17 @@ def main(job: Job) -> None:
         progress.advance()
     write_csv(job.output.sweep, sweep)
     write_lines(job.output.samples, lines)
+    chosen = dict.fromkeys(
+        "{model} at {target}: {learning_rate:g}, {beta:g}".format(**row)
+        for row in rows
+        if row["model"] != "ml"
+    )
     caption = (
         "Perplexity at equal diversity; lower is better. Each dot is a seed, and each bar the 95% "
-        f"interval of their geometric mean. RL stops where {size} samples first have that ρ2. "
+        f"interval of their geometric mean. RL stops where {size} samples first have that ρ2, or "
+        "at its last step, and a change of temperature closes the gap that is left. "
         "The reward of 'n-gram' is BLEU; 'ours' adds the paper's reward to that, and 'guarded' "
-        "fluency and likeness. 'ml' has no RL, and is sampled at a low temperature."
+        "fluency and likeness. 'ml' is one model without RL, sampled at a low temperature. "
+        f"Learning rate and β: {'; '.join(chosen)}."
     )
     write_lines(job.output.caption, [caption])

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -14,6 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cluster's jobs stop too
     try:
         if words[:1] == ["run"]:  # every other argument is Snakemake's, `--help` included
             return import_module("bertgrams.cli.run").main(words[1:])

@@ -1,12 +1,10 @@
 """`bertgrams run`: Snakemake, on the installed workflow, in the current folder."""
 
-import os
 import re
-import signal
 import sys
 from collections.abc import Sequence
 
-from bertgrams.workflow.launch import follow, snakemake_arguments
+from bertgrams.workflow.launch import follow, running
 
 # Options that ask for Snakemake's own output.
 _DETAIL = re.compile(
@@ -16,10 +14,8 @@ _DETAIL = re.compile(
 
 def main(arguments: Sequence[str]) -> int:
     if any(map(_DETAIL.match, arguments)):
-        os.execv(
-            sys.executable, [sys.executable, "-m", "snakemake", *snakemake_arguments(arguments)]
-        )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with running(arguments) as run:
+            return run.wait()
     report = follow(arguments)
     if report.failed:
         print("The logs are in results/logs and .snakemake/log.", file=sys.stderr)

@@ -91,7 +91,9 @@ def main(args: Namespace) -> None:
         raise BertgramsError(f"{args.prompts} has no prompts")
     real = args.real and [record.text for record in open_records([args.real], args)]
     model, scorer = model_folder(args.model, chat=True), open_scorer(args)
-    chosen = settings.teach.model_dump(exclude={"samples"}) | {"seed": settings.seed}
+    chosen = settings.teach.model_dump(exclude={"samples"})
+    chosen |= settings.model_dump(include={"seed", "precision"})
+    chosen["steps"] = settings.teach.steps_for(bool(prompts))
     identity = manifest, describe_model(args.model), model_fingerprint(args.model), prompts, chosen
 
     transformers.logging.set_verbosity_error()

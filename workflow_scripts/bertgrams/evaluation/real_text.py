@@ -17,7 +17,7 @@ def real_like(scorer: Scorer, samples: Sequence[str], seed: int) -> tuple[list[s
     """The index's held-out sentences, and whether they have been joined into longer texts."""
     real, order = scorer.index.real, np.random.default_rng(seed).permutation(len(samples))
     pieces, texts, _ = tokenise(
-        [samples[n] for n in order[:INSPECTED]], scorer.tokenizer, scorer.language
+        [samples[n] for n in order[:INSPECTED].tolist()], scorer.tokenizer, scorer.language
     )
     if texts.lengths.mean() < SEVERAL or len(real) < 2 * FEWEST_JOINED:
         return real, False

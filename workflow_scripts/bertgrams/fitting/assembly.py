@@ -29,7 +29,7 @@ def assemble(
         for start in range(0, len(order), ROWS_PER_BLOCK):
             rows = order[start : start + ROWS_PER_BLOCK]
             source, block = ends.searchsorted(rows, "right"), np.empty((len(rows), width), dtype)
-            for bucket in np.unique(source):
+            for bucket in np.unique(source).tolist():
                 vectors = map_arrays(buckets[bucket])["vectors"]  # unmapped again at once
                 block[source == bucket] = vectors[rows[source == bucket] - ends[bucket]]
             yield block

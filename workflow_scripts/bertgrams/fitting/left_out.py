@@ -60,7 +60,7 @@ class Corpus:
             at = np.flatnonzero((words >= step.start) & (words < step.stop) & known)
             counted = at >= len(vectors)
             asked, taken = at[~counted], own[at[counted] - len(vectors)]
-            both = torch.cat([vectors[asked], self.vectors[taken]])
+            both = torch.cat([vectors[torch.from_numpy(asked)], self.vectors[taken]])
             rows = self.centroids.nearest(words[at], both)
             if self.rows is not None:
                 rows[len(asked) :] = torch.from_numpy(self.rows[taken])

@@ -79,7 +79,7 @@ def without_own(
     left[moved] -= taken
     # The residuals of a mean's members add up to 0, so those of the rest are minus the group's.
     pull = torch.zeros(len(moved), own.vectors.shape[1])
-    pull.index_add_(0, torch.from_numpy(which), own.residuals[members].cpu())
+    pull.index_add_(0, torch.from_numpy(which), own.residuals[torch.from_numpy(members)].cpu())
     pull /= torch.from_numpy(left[moved].clip(1))[:, None]
     kept, stays = np.flatnonzero(left > 0), left[moved] > 0
     if not len(kept):

@@ -46,7 +46,7 @@ def _band_edges(lengths: np.ndarray) -> np.ndarray:
     edges, running, left = [], 0, len(lengths)
     smallest_band = np.clip(len(lengths) // 5, *SENTENCES_PER_BAND)
     for length, count in zip(*np.unique(lengths, return_counts=True), strict=True):
-        running, left = running + count, left - count
+        running, left = running + int(count), left - int(count)
         if min(running, left) >= smallest_band:
             edges.append(length)
             running = 0
@@ -104,7 +104,7 @@ class Ranks:
         # The sentences of one text share a subject and an author, so they are not independent.
         deviates, knots = self.of_sentences(means, lengths), [UNRANKED]
         arrays["correlation"] = np.array([_correlation(deviates, runs)])
-        for windows in (_windows(runs, size) for size in RUN_SIZES[1:]):
+        for windows in (_windows(runs, size) for size in RUN_SIZES[1:].tolist()):
             combined = self._combined(deviates[windows.ids], lengths[windows.ids], windows)
             knots.append(_knots(combined) if len(windows) >= MIN_RUNS else UNRANKED)
         arrays["run_knots"] = np.stack(knots)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 BASELINE = "n-gram"
-MEANS = ["rho2", "rho4", "rho", "direct_speech", "copied", "step", "temperature"]
+MEANS = ["rho2", "rho4", "rho", "direct_speech", "copied", "step", "reached", "temperature"]
 
 
 def summary(runs: pd.DataFrame) -> list[dict[str, Any]]:
@@ -26,5 +26,5 @@ def summary(runs: pd.DataFrame) -> list[dict[str, Any]]:
             row |= dict(
                 zip([name, f"{name}_low", f"{name}_high"], np.exp(values).tolist(), strict=True)
             )
-        rows.append(row | own[MEANS].mean().to_dict())
+        rows.append(row | own[MEANS].astype(float).mean().to_dict())
     return rows

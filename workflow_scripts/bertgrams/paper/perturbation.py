@@ -28,7 +28,7 @@ def perturbation_matrix(
     by_owner = np.argsort(owners, kind="stable")  # a reused sentence is embedded once
     for step in np.split(by_owner, range(SENTENCES_PER_STEP, len(by_owner), SENTENCES_PER_STEP)):
         distinct, rows = np.unique(owners[step], return_inverse=True)
-        before = embed(sentences[distinct]).float().view(len(distinct), length, -1)[rows]
+        before = embed(sentences[distinct]).float().view(len(distinct), length, -1)[rows.tolist()]
         changed = sentences[owners[step]]
         replacements = rng.choice(len(counts), len(step), p=counts / counts.sum())
         changed.ids[changed.starts + positions[step]] = replacements

@@ -8,6 +8,10 @@ import signal
 import sys
 import threading
 import time
+from contextlib import suppress
+
+lazy import psutil
+lazy import snakemake.cli
 
 INTERRUPT = signal.SIGUSR1  # as Ctrl-C, which a script's background commands ignore
 
@@ -21,9 +25,21 @@ def end_with_parent(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-if __name__ == "__main__":
-    signal.signal(INTERRUPT, signal.default_int_handler)
-    end_with_parent(int(sys.argv.pop(1)))
-    from snakemake.cli import main
+def _stop(*_: object) -> None:
+    """Snakemake cancels a cluster's jobs, but would wait for those on this machine."""
+    for number in (
+        signal.SIGINT,
+        INTERRUPT,
+    ):  # both may come, and must not cut the cancelling short
+        signal.signal(number, lambda *_: None)
+    for job in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            job.kill()
+    raise KeyboardInterrupt
 
-    main()
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, _stop)
+    signal.signal(INTERRUPT, _stop)
+    end_with_parent(int(sys.argv.pop(1)))
+    snakemake.cli.main()

@@ -2,10 +2,10 @@
 
 import os
 import re
-import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from bertgrams.settings import Settings
@@ -32,20 +32,28 @@ def snakemake_arguments(given: Sequence[str]) -> list[str]:
     return [f"--snakefile={workflow_root() / 'Snakefile'}", *cores, *map(_located, given)]
 
 
-def follow(arguments: Sequence[str]) -> Report:
-    """Run Snakemake, showing a line for each stage. It and its jobs end when this process does."""
+@contextmanager
+def running(arguments: Sequence[str], stderr: int | None = None) -> Iterator[subprocess.Popen[str]]:
+    """Snakemake as a process. It and its jobs end when this one does."""
     child = [sys.executable, "-m", "bertgrams.workflow.child", str(os.getpid())]
-    words, report = [*child, *snakemake_arguments(arguments)], Report()
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, errors="replace") as run:
+    words = [*child, *snakemake_arguments(arguments)]
+    with subprocess.Popen(words, stderr=stderr, text=True, errors="replace") as run:
+        try:
+            yield run
+        except KeyboardInterrupt:  # what they now print, tracebacks included, is not passed on
+            run.send_signal(INTERRUPT)
+            run.communicate()
+            raise
+
+
+def follow(arguments: Sequence[str]) -> Report:
+    """Run Snakemake, showing a line for each stage."""
+    report = Report()
+    with running(arguments, subprocess.PIPE) as run:
         assert run.stderr
         try:
             for line in run.stderr:
                 report.add(line)
-        except KeyboardInterrupt:  # what they now print, tracebacks included, is not passed on
-            # Jobs that may be on a cluster have to be cancelled by Snakemake.
-            run.send_signal(signal.SIGKILL if report.is_local else INTERRUPT)
-            run.communicate()
-            raise
         finally:
             report.clear_status()
     report.end(run.returncode)

@@ -34,7 +34,7 @@ class Report:
         self.stages: set[str] = set()
         self.held: deque[str] = deque(maxlen=LINES_HELD)
         self._explained: set[str] = set()  # rules whose jobs have given their own error
-        self.failed = self.is_local = self._in_failure = self._has_status = False
+        self.failed = self._in_failure = self._has_status = False
         self._jobs, self._shown = "", time.monotonic()
 
     def clear_status(self) -> None:
@@ -60,7 +60,6 @@ class Report:
 
     def add(self, line: str) -> None:
         line = line.rstrip("\n")
-        self.is_local |= line.startswith("Provided cores:")
         if _PROGRESS.match(line):
             self._status(line)
         elif _OF_A_JOB.match(line):
