@@ -187,6 +187,11 @@ def fit(*texts, **options):
     return Scorer.fit(*texts, **{"background": {"writer": None}} | options)
 
 
+def typicality_column(scorer, batch):
+    """For `datasets`, which can send only a module's functions to other processes."""
+    return {"score": [result.typicality for result in scorer.score(batch["text"])]}
+
+
 def without_writer(folder):
     """The same for the command."""
     (folder / "offline.yaml").write_text("background: {writer: null}")

@@ -25,7 +25,8 @@ STORED = Path(__file__).parent / "stored/format1"
 def folders(encoder_folder, tmp_path_factory):
     whole, shared = (tmp_path_factory.mktemp("export") / name for name in ("whole", "shared"))
     others = [" ".join(text.split()[::-1]) for text in TEXTS[:200]]
-    fit([*TEXTS[:1500], SECRET], k=100, encoder=encoder_folder, against=others).save(whole)
+    options = {"k": 100, "encoder": encoder_folder, "against": others, "precision": "fp32"}
+    fit([*TEXTS[:1500], SECRET], **options).save(whole)
     assert main(["export", str(whole), "-o", str(shared)]) == 0
     return whole, shared
 

@@ -127,7 +127,7 @@ def test_another_language_stops_the_default_encoder_before_it_embeds(encoder_fol
     monkeypatch.setattr("bertgrams.shipped.read_preset", lambda _: preset)
     monkeypatch.delattr(Encoder, "embed")
     with pytest.raises(BertgramsError, match=r"in German.*--encoder \S*german-cased --language de"):
-        fit(GERMAN)
+        fit(GERMAN, precision="fp32")  # in 8 bits, loading embeds a few sentences as a check
 
 
 @pytest.mark.parametrize("name", ["de", "de-DE", "de_AT", "german", "German", "deu"])

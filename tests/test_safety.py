@@ -103,16 +103,14 @@ def test_a_scorer_pickles_alike_until_its_index_changes(scorer, encoder_folder, 
 
 
 MAP = """
-import sys, datasets, torch
+import functools, sys, datasets, torch
 from bertgrams import Scorer
+from support import typicality_column
 torch.set_num_threads(2)
 scorer, texts = Scorer.load(sys.argv[1]), [f"She opened door {n}." for n in range(2000)]
 expected = [result.typicality for result in scorer.score(texts)]
-rows = datasets.Dataset.from_dict({"text": texts}).map(
-    lambda batch: {"score": [result.typicality for result in scorer.score(batch["text"])]},
-    batched=True,
-    num_proc=2,
-)
+column = functools.partial(typicality_column, scorer)
+rows = datasets.Dataset.from_dict({"text": texts}).map(column, batched=True, num_proc=2)
 assert max(abs(a - b) for a, b in zip(rows["score"], expected)) < 0.02
 print(datasets.fingerprint.Hasher.hash(scorer))
 """
@@ -120,7 +118,9 @@ print(datasets.fingerprint.Hasher.hash(scorer))
 
 def test_datasets_maps_in_two_processes_and_hashes_alike_in_another_run(index):
     datasets = pytest.importorskip("datasets")
-    found = subprocess.check_output([sys.executable, "-c", MAP, index], text=True, timeout=120)
+    found = subprocess.check_output(
+        [sys.executable, "-c", MAP, index], text=True, timeout=120, cwd=Path(__file__).parent
+    )
     assert found.strip() == datasets.fingerprint.Hasher.hash(Scorer.load(index))
 
 

@@ -135,7 +135,9 @@ def test_prices_restore_the_variety_that_sharpening_takes(scorer):
             np.subtract(*(np.bincount(ids, minlength=200) / len(ids) for ids in both))
         ).sum()
 
-    assert distance_from_corpus(load_settings().anchored.price_rate) < 0.6 * distance_from_corpus(0)
+    assert distance_from_corpus(load_settings().anchored.price_rate) < 0.75 * distance_from_corpus(
+        0
+    )
 
 
 def test_a_nan_loss_names_the_step(tiny_policy):

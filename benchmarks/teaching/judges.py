@@ -31,7 +31,7 @@ class Style:
         lower = set(re.findall(r"\b[a-z]+", " ".join([*real, *untaught])))
         self.names = {name for name in names if name.lower() not in lower}
         grams = TfidfVectorizer(analyzer="char", ngram_range=(2, 4), min_df=2, sublinear_tf=True)
-        self.model = make_pipeline(grams, LogisticRegression(C=10, class_weight="balanced"))
+        self.model = make_pipeline(grams, LogisticRegression(alpha=0.1, class_weight="balanced"))
         labels = np.repeat([1, 0], [len(real), len(untaught)])
         self.model.fit(self._shown([*real, *untaught]), labels)
 

@@ -103,3 +103,7 @@ class Reward:
 
     def __call__(self, texts: str | Iterable[str]) -> list[float]:
         return [row[self.kind] for row in self.all_kinds(texts)]
+
+    def column(self, texts: Iterable[str]) -> dict[str, list[float]]:
+        """The scores under the name of their kind, as `datasets.Dataset.map` takes them."""
+        return {self.kind: self(texts)}

@@ -85,7 +85,8 @@ class Scorer:
     def __reduce__(self) -> tuple[Any, ...]:
         """A loaded scorer pickles as its folder, and a fitted one whole. The bytes depend on the
         index alone, so caches that hash them, as `datasets.map` does, keep working."""
-        content = self.index.folder or {
+        # Not a Path, whose pickle depends on how it was put together.
+        content = (self.index.folder and str(self.index.folder)) or {
             name: part.tobytes() for name, part in self.index.parts.items()
         }
         precision = "fp32" if self.encoder.precision == "fp32" else self.encoder.asked_precision
@@ -175,14 +176,14 @@ class Scorer:
 
 
 def _unpickle(
-    described: str, content: Path | dict[str, bytes], device: str, precision: str
+    described: str, content: str | dict[str, bytes], device: str, precision: str
 ) -> Scorer:
     manifest = json.loads(described)
-    if not isinstance(content, Path):
+    if not isinstance(content, str):
         index = Index(
             manifest, {name: np.frombuffer(data, np.uint8).copy() for name, data in content.items()}
         )
-    elif (index := Index.open(content)).manifest["files"] != manifest["files"]:
+    elif (index := Index.open(Path(content))).manifest["files"] != manifest["files"]:
         raise BertgramsError(f"{content} has been replaced since this scorer was pickled")
     index.manifest = manifest
     return Scorer(

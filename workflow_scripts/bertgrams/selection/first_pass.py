@@ -10,7 +10,7 @@ from bertgrams.storage import Arrays
 from bertgrams.text.ragged import Ragged
 
 FEATURES = 2**20
-REGULARISATION = 3.0  # scikit-learn's C
+REGULARISATION = 1 / 3
 
 
 def _presence(words: Ragged) -> sparse.csr_array:
@@ -36,18 +36,16 @@ def learn_words(corpus: list[str], sample: Excerpts) -> Arrays:
     presence = _presence(Ragged.joined([hashed_words(corpus)[0], sample.words]))
     uses = np.bincount(presence.indices, minlength=FEATURES)
     rarity = (1 + np.log((1 + presence.shape[0]) / (1 + uses))).astype(np.float32)
-    features, folds = _weighted(presence, rarity), np.append(np.full(len(corpus), -1), sample.folds)
-    weights, biases = np.empty((FEATURES, FOLDS), np.float32), np.empty(FOLDS)
+    used = np.flatnonzero(uses)  # the solver's time grows with the columns, and most are empty
+    features = _weighted(presence, rarity)[:, used]
+    folds = np.append(np.full(len(corpus), -1), sample.folds)
+    weights, biases = np.zeros((FEATURES, FOLDS), np.float32), np.empty(FOLDS)
     for fold in range(FOLDS):
         model = LogisticRegression(
-            C=REGULARISATION,
-            solver="liblinear",
-            dual=True,
-            tol=0.1,
-            class_weight="balanced",
-            random_state=0,
-        ).fit(features[folds != fold], folds[folds != fold] < 0)
-        weights[:, fold], biases[fold] = model.coef_[0], model.intercept_[0]
+            alpha=REGULARISATION, solver="newton-cg", class_weight="balanced"
+        )
+        model.fit(features[folds != fold], folds[folds != fold] < 0)
+        weights[used, fold], biases[fold] = model.coef_[0], model.intercept_[0]
     return {"rarity": rarity, "word_weights": weights, "word_biases": biases}
 
 
