@@ -84,6 +84,10 @@ class TokenGRPOTrainer(GRPOTrainer):
         """[completions, tokens] advantages."""
         return advantages(rewards)
 
+    def _generate(self, prompts: list) -> Any:
+        with self.accelerator.autocast():  # else the weights are cast again for every token
+            return super()._generate(prompts)
+
     def _generate_and_score_completions(self, inputs: list) -> dict[str, Any]:
         batch = super()._generate_and_score_completions(inputs)
         ours = torch.from_numpy(self.credit(self._token_rewards)).to(batch["advantages"])
