@@ -64,11 +64,11 @@ def test_the_trainers_reward_prefers_the_novel_to_refusals_and_copies(scorer, em
 
 def test_a_misspelling_and_a_modern_word_are_found_and_little_else(scorer, emma):
     (result,) = scorer.score(
-        "Her father did not recieve the letter, for Mr. Quixby had his smartphone."
+        "Her father did not beleive the letter, for Mr. Quixby had his smartphone."
     )
     found = [(own.text, own.kind, own.suggestion) for own in scorer.findings(result) if own.new]
     assert found == [
-        ("recieve", "badly formed", "receive"),
+        ("beleive", "badly formed", "believe"),
         ("smartphone", "unlike the corpus", None),
     ]
     alarms = sum(len(scorer.findings(own)) for own in scorer.score(emma[700:900]))

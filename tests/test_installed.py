@@ -45,7 +45,7 @@ def test_run_and_fit_write_only_to_the_working_folder(
     )
     target = "results/table3.csv" if source == "wheel" else "results/fit/main/bleu.safetensors"
     for arguments in (
-        ["run", "-j8", target, "--configfile", "presets/paper.yaml", "tiny.yaml"],
+        ["run", "-j2", target, "--configfile", "presets/paper.yaml", "tiny.yaml"],
         ["fit", "corpus.txt", "-o", "index", "--encoder", encoder_folder, "--clean"],
         ["explain", "index", "She opened the door.", "--html", "page.html"],
     ):

@@ -19,6 +19,8 @@ from bertgrams.shipped import merged, read_defaults
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+# These take minutes each, and test_workflow.py builds the same targets.
+RUN_ELSEWHERE = re.compile(r"^snakemake -j8$|results/(report\.html|equal_diversity\.png)")
 # Stops a benchmark once it has parsed its arguments, since the rest needs its data and hours.
 PARSE_ONLY = """
 import argparse, os, runpy, sys
@@ -89,6 +91,8 @@ def test_its_commands_and_programs_run(checkout, page):
                 ROOT / words[1] / "__main__.py" if (ROOT / words[1]).is_dir() else ROOT / words[1]
             )
             runs.append([sys.executable, "-c", PARSE_ONLY, script, *words[2:]])
+        elif RUN_ELSEWHERE.search(shlex.join(words)):
+            runs.append([*words, "--dry-run"])
         elif words[0] not in ("make", "pip"):  # CI and test_installed.py run those
             runs.append(words)
     for words in runs:
