@@ -67,13 +67,12 @@ def main() -> None:
     add("--judge", default=load_settings().evaluation.judge)
     add("--earlier", type=Path, help="a checkout of another version, to time beside this one")
     add("--in-process", action="store_true", help="fit with `Scorer.fit`, and no background")
-    add(
-        "--only", nargs="+", choices=[row.__name__ for row in ROWS], help="on an earlier run's fits"
-    )
+    add("--only", nargs="+", choices=[row.__name__ for row in ROWS], help="reusing any fits")
     args = parser.parse_args()
     rows = pd.read_parquet(args.corpus).sample(frac=1, random_state=0)
     unseen, rest = list(rows.text[:TIMED_SENTENCES]), rows[TIMED_SENTENCES:]
-    if not args.only:  # the small fit comes first, and fills the cache of backgrounds
+    if not (args.only and (args.folder / "large").exists()):
+        # The small fit comes first, and fills the cache of backgrounds.
         fit(rest[: args.sentences // 10].sort_index(), args.folder / "small", args)
         fit(large := rest[: args.sentences].sort_index(), args.folder / "large", args)
         if args.earlier:

@@ -3,6 +3,8 @@ sample:
   max_sentences: 108000
   calibration_share: 0.03
   test_share: 0.03
+encoder:
+  int8: true  # most of the trial's time is the encoder's
 pretrain:
   steps: 2500
   dropout: 0.3
