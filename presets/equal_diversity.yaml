@@ -10,3 +10,5 @@ pretrain:
   dropout: 0.3
 rl:
   batch: 64
+equal_diversity:
+  learning_rates: [0.00015, 0.0005, 0.0015]

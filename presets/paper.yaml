@@ -16,7 +16,7 @@ pretrain:
 rl:
   steps: 2000
   batch: 128
-  learning_rate: 0.0003  # the paper gives none
+  learning_rate: 0.00001  # the paper gives none; docs/method.md says how this was chosen
   beta: 0.0065
   bertgram_weight: 0.25
   snapshots: 10
