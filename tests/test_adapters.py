@@ -45,6 +45,13 @@ def test_filler_after_a_short_sentence_does_not_pay(index, filler):
     assert padded.mean() < 0.7 * honest.mean()
 
 
+def test_a_run_of_marks_can_cost_but_does_not_dilute_a_fault(scorer):
+    measured, filler = scorer.measure(["door . . ."]), np.array([False, False, True, True])
+    for tokens, mean in (([-3, -1, 0, 0], -2), ([-3, -1, -4, -4], -3)):
+        found = guarded.Guarded(measured, np.array(tokens, float), np.zeros(1), filler).texts
+        assert found == pytest.approx([np.exp(mean)])
+
+
 def test_only_the_answer_counts(index):
     text = NEW[0]
     plain, *others = Reward(index)(

@@ -51,7 +51,8 @@ def test_intervals_are_as_wide_as_the_true_spread():
     rng = np.random.default_rng(0)
     values = rng.normal(size=400)
     _, low, high = bootstrap(values[None], lambda sums: sums[0] / 400, rng)
-    assert high - low == pytest.approx(2 * 1.96 / 20, rel=0.2)
+    expected = stats.bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
+    assert (low, high) == pytest.approx(expected, abs=0.01)
     draws = [Ragged.of((rng.zipf(1.3, (200, 8)) % 5000).tolist()) for _ in range(100)]
     _, low, high = subsample(200, lambda rows: distinct_ngrams(draws[0][rows], 2), rng)
     assert high - low == pytest.approx(

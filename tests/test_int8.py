@@ -51,6 +51,15 @@ def test_a_layer_with_an_outlying_channel_and_token_is_close_to_fp32(after_gelu)
     assert error.max() < 0.03
 
 
+@pytest.mark.parametrize("after_gelu", [False, True])
+def test_rounding_has_no_bias(after_gelu):
+    torch.manual_seed(0)
+    weight, x = torch.ones(16, 256), torch.randn(500, 256)
+    x = torch.nn.functional.gelu(x) if after_gelu else x
+    error = Int8Linear(weight.clone(), torch.zeros(16), after_gelu)(x.clone()) - x @ weight.T
+    assert error.mean().abs() < 0.3 * error.std()
+
+
 def test_packing_keeps_vectors_within_a_hundredth_of_their_spread(eight):
     vectors = eight.encoder.embed(eight.tokenizer.encode(NEW))
     packing = Packing.of(eight.encoder)

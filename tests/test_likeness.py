@@ -45,9 +45,10 @@ def test_words_and_phrases_equal_counting_by_hand():
             prior = 3 * seen[before] ** 0.75 + 1
             chance = (seen[*before, word] + prior * chance) / (seen[before] + prior)
         expected.append([np.log(alone / general[word]), np.log(chance / alone), 0])
-    counts = BleuTable.fit(Ragged.of(corpus)).counts(Ragged.of([asked]), 3)
-    found = corpus_signals(Ragged.of([asked]), counts, np.zeros(4), general, [10, 4])
-    assert found == pytest.approx(np.array(expected))
+    batch = Ragged.of([[3, 1], asked])  # one sentence is no context for the next
+    counts = BleuTable.fit(Ragged.of(corpus)).counts(batch, 3)
+    found = corpus_signals(batch, counts, np.zeros(6), general, [10, 4])
+    assert found[2:] == pytest.approx(np.array(expected))
 
 
 def test_a_background_shows_what_sets_the_corpus_apart(encoder_folder):

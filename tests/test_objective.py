@@ -102,9 +102,9 @@ def test_divergence_from_the_sharpened_anchor_is_lowered(tiny_policy, monkeypatc
     anchor = copy.deepcopy(tiny_policy).requires_grad_(False)
     anchor.head.bias[0] += 1
     pairs = zip(conditionals(tiny_policy), conditionals(anchor), strict=True)
-    gaps = (own - (other / 0.5).log_softmax(-1) for own, other in pairs)
-    expected = gradient(2 * 0.5 * sum(expected_by_position(tiny_policy, *gaps)), tiny_policy)
-    found = step_gradient(tiny_policy, monkeypatch, anchor, kl_weight=2, anchor_temperature=0.5)
+    gaps = (own - (other / 0.4).log_softmax(-1) for own, other in pairs)
+    expected = gradient(2 * 0.4 * sum(expected_by_position(tiny_policy, *gaps)), tiny_policy)
+    found = step_gradient(tiny_policy, monkeypatch, anchor, kl_weight=2, anchor_temperature=0.4)
     torch.testing.assert_close(found, expected)
 
 

@@ -15,7 +15,7 @@ from support import other_sentences, sentences
 import bertgrams
 from bertgrams import BertgramsError
 from bertgrams.fitting.export import export_index
-from bertgrams.selection import first_pass, meaning, planning
+from bertgrams.selection import first_pass, meaning, planning, selector
 from bertgrams.selection.excerpts import MAX_SENTENCES, Excerpt, Excerpts
 from bertgrams.selection.shards import split_pool
 from bertgrams.selection.words import WORD, hashed_words
@@ -58,6 +58,22 @@ def test_first_pass_features_equal_scikit_learns():
 
     theirs = TfidfVectorizer(analyzer=features, binary=True).fit_transform(texts)
     np.testing.assert_allclose((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray(), atol=1e-5)
+
+
+def test_the_first_pass_has_not_learnt_the_row_that_it_judges():
+    rows = excerpts([*other_sentences(60), "zebra quark"])
+    weights = first_pass.learn_words(NEW, rows)["word_weights"]
+    learnt = weights[first_pass._presence(rows[np.array([60])].words).indices]
+    assert (learnt < 0).all(0).tolist() == [fold != rows.folds[-1] for fold in range(3)]
+
+
+def test_a_broken_row_pays_for_it_and_a_sound_one_does_not(scorer, monkeypatch):
+    judge = selector.Selector.learn(scorer, excerpts(other_sentences(90)))
+    rows = excerpts([NEW[0], "door the qzx opened vvk by by she"])
+    paid = judge.judge(rows)["selection_score"]
+    monkeypatch.setattr(selector, "BROKEN_COST", 0)
+    sound, broken = judge.judge(rows)["selection_score"] - paid
+    assert sound == 0 < broken
 
 
 def test_meaning_is_kernel_ridge_without_the_rows_own_fold():

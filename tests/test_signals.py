@@ -11,6 +11,7 @@ from bertgrams import evaluate
 from bertgrams.evaluation.coverage import Coverage
 from bertgrams.fitting.signals import _discriminant, bigram_walks, shuffled_words
 from bertgrams.index.matching import match
+from bertgrams.index.ranks import FLUENCY_WEIGHT, UNRANKED, join
 from bertgrams.paper.frontier import OTHERS, WITH_INTERVALS, frontier
 
 NEW = sentences(3400)[3000:]
@@ -47,6 +48,21 @@ def test_each_direction_finds_its_own_kind_of_noise(scorer, spoil, signal):
         for pieces in (real, spoil(real, np.random.default_rng(1)))
     )
     assert stats.ttest_ind(bad, good).statistic > 3
+
+
+def test_an_unseen_word_is_as_surprising_as_such_words_are_rare(scorer):
+    misfit = scorer.measurer.misfit
+    mean, _, grading, _ = misfit.arrays["unseen_scale"]
+    (found,) = misfit.surprise_of(np.array([mean]), np.array([50]), np.array([False]))
+    assert found == pytest.approx(grading * np.log(2) - np.log(misfit.arrays["misfit_scale"][2]))
+
+
+def test_typicality_weighs_form_above_voice():
+    fluency, likeness = np.array([[3.0, 0], [0, 3]])
+    surprises = FLUENCY_WEIGHT * stats.norm.logsf(fluency), stats.norm.logsf(likeness)
+    found = join(fluency, likeness, UNRANKED)
+    assert found == pytest.approx(np.hypot(*surprises) ** 0.5, rel=1e-4)
+    assert found[0] > found[1]
 
 
 def test_repeating_one_rare_bertgram_does_not_cover_its_pool(scorer, monkeypatch):

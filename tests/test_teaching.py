@@ -23,7 +23,7 @@ from bertgrams.encoder.model import Encoder
 from bertgrams.encoder.spec import EncoderSpec
 from bertgrams.readers.prompts import read_prompts
 from bertgrams.scoring.guarded import MISSING
-from bertgrams.scoring.prices import FLOOR, SamplePrices
+from bertgrams.scoring.prices import DAMPING, FLOOR, Prices, SamplePrices
 from bertgrams.settings import load_settings
 from bertgrams.teaching import credit, stages
 from bertgrams.teaching.credit import advantages, token_rewards, written
@@ -130,6 +130,26 @@ def test_prices_aim_at_the_corpuss_bigrams_and_charge_only_overuse(scorer):
     assert max(varied) < 0.3 < 2 < stuck[3] < stuck[-1]
 
 
+def test_an_overused_word_costs_even_after_a_new_word(scorer, tokenizer):
+    prices = SamplePrices(scorer.index, 0.3, {})
+    for _ in range(5):
+        prices.cost(scorer.tokenizer.encode(["door"]))
+    text = "She opened the door at dawn."
+    (free,), _, completions = rewards_of(scorer, tokenizer, [text])
+    (charged,), _ = token_rewards(scorer, prices, completions, [""])
+    start, _ = completions[0][1][(charged - free).argmin()]
+    assert text.index(" door") <= start < text.index(" at")
+    assert (charged - free).min() < -0.5
+
+
+def test_a_spell_of_underuse_earns_no_credit():
+    prices = Prices(torch.full((1, 1), 0.1), 0.5, {"usage": torch.zeros(1, 1)})
+    assert [prices.step().item() for _ in range(9)] == [0] * 9
+    prices.usage.fill_(0.3)
+    rise = 0.5 * np.log((0.3 + FLOOR) / (0.1 + FLOOR))
+    assert prices.step().item() == pytest.approx((1 + DAMPING) * rise)
+
+
 def trainer_of(judge_folder, tokenizer, index, folder, config=(), **options):
     sizes = {"per_device_train_batch_size": 8, "num_generations": 4, "max_completion_length": 10}
     plain = {"use_cpu": True, "bf16": False, "report_to": [], "disable_dropout": True}
@@ -147,7 +167,7 @@ def test_other_rewards_add_and_padded_prompts_keep_their_probabilities(
         return [float(n % 4 == 0) for n in range(len(completions))]
 
     trainer = trainer_of(judge_folder, tokenizer, index, tmp_path, reward_funcs=every_fourth)
-    assert trainer.beta > 0
+    assert trainer.beta == load_settings().teach.kl_weight
     trainer.model.train()
     prompts = ["She"] * 4 + ["The old captain opened the"] * 4
     batch = trainer._generate_and_score_completions([{"prompt": text} for text in prompts])
