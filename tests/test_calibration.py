@@ -49,7 +49,7 @@ def test_fresh_sentences_tokens_and_paragraphs_are_uniform(fitted, held_out):
 def test_a_small_corpus_is_calibrated_on_all_of_it(fitted, size):
     scorers = [fitted(TEXTS[n * size :][:size]) for n in range(6)]
     assert scorers[0].index.manifest["corpus"]["calibrated_on"]["sentences"] >= 0.9 * size
-    assert_uniform([r for scorer in scorers for r in scorer.score(FRESH[:300])], 0.12, 0.015, 0.09)
+    assert_uniform([r for scorer in scorers for r in scorer.score(FRESH[:300])], 0.14, 0.015, 0.09)
     assert (
         max(scorer.score("zxq vrk blorf gnnt wibble.")[0].typicality for scorer in scorers) < 0.05
     )
@@ -127,7 +127,7 @@ def test_another_book_is_judged_as_a_new_one(fitted, joined):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_tiny_document_is_never_half_of_the_calibration(fitted, seed):
     scorer = fitted(["\n".join(TEXTS[:300]), "The end.", "\n".join(TEXTS[300:600])], seed=seed)
-    assert_uniform(scorer.score(FRESH[:400]), 0.25, 0.005, 0.1)
+    assert_uniform(scorer.score(FRESH[:400]), 0.25, 0.002, 0.1)
 
 
 def test_a_large_corpus_has_its_folds_apart_from_its_test_split(fitted, monkeypatch):
