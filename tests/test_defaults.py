@@ -41,13 +41,14 @@ def test_case_accents_and_every_character_are_seen(scorer):
     assert max(result.typicality for result in spoilt) < 0.03 < 0.3 < plain.typicality
 
 
-def test_an_unseen_word_of_the_period_beats_a_modern_one(scorer):
-    old, new = (
-        scorer.score(f"She sat down beside the {w} and waited.")[0].tokens[5]
-        for w in ("cottage", "laptop")
-    )
-    assert new.unseen
-    assert old.typicality > new.typicality
+def test_unseen_words_are_graded_and_the_modern_ones_are_findings(scorer):
+    words = "cottage", "fountain", "laptop", "microwave"
+    results = scorer.score(f"She sat down beside the {word} and waited." for word in words)
+    tokens = [result.tokens[5] for result in results]
+    assert all(token.unseen for token in tokens)
+    assert np.ptp([token.typicality for token in tokens]) > 0.02
+    found = [[own.text for own in scorer.findings(result)] for result in results]
+    assert found == [[], [], ["laptop"], ["microwave"]]
 
 
 def test_the_trainers_reward_prefers_the_novel_to_refusals_and_copies(scorer, emma, tmp_path):
