@@ -7,7 +7,7 @@ import sysconfig
 import venv
 
 import pytest
-from support import make_project
+from support import make_project, without_writer
 
 from bertgrams.workflow.home import workflow_root
 
@@ -43,10 +43,19 @@ def test_run_and_fit_write_only_to_the_working_folder(
         make_project(tmp_path / "project", encoder_folder, judge_folder),
         files_in(environment),
     )
-    target = "results/table3.csv" if source == "wheel" else "results/fit/main/bleu.safetensors"
+    target, no_background = "results/fit/main/bleu.safetensors", without_writer(tmp_path)
     for arguments in (
         ["run", "-j2", target, "--configfile", "presets/paper.yaml", "tiny.yaml"],
-        ["fit", "corpus.txt", "-o", "index", "--encoder", encoder_folder, "--clean"],
+        [
+            "fit",
+            "corpus.txt",
+            "-o",
+            "index",
+            "--encoder",
+            encoder_folder,
+            "--clean",
+            *no_background,
+        ],
         ["explain", "index", "She opened the door.", "--html", "page.html"],
     ):
         offline = os.environ | {"HF_HUB_OFFLINE": "1"}
@@ -57,4 +66,10 @@ def test_run_and_fit_write_only_to_the_working_folder(
     assert not (project / "index.work").exists()
     assert "opened" in (project / "page.html").read_text()
     assert files_in(environment) == before
-    assert (packages / "bertgrams/bundled/profiles/slurm/config.yaml").exists()
+    for pattern in ("profiles/*/*.yaml", "rules/*.smk", "workflow_scripts/*/*.py"):
+        wanted, found = (
+            {path.relative_to(root) for path in root.glob(pattern)}
+            for root in (workflow_root(), packages / "bertgrams/bundled")
+        )
+        assert found
+        assert found == {path for path in wanted if "bertgrams" not in path.parts}
